@@ -50,6 +50,11 @@ class Coded:
     def tally(self) -> Tally:
         return tally(self.scores, int(self.max_scores.max()) + 1)
 
+    def take(self, rows: Ints, items: Ints) -> "Coded":
+        """Some rows and items, by position. Each item keeps all its categories."""
+        scores = self.scores.T[np.ix_(items, rows)].T
+        return replace(self, scores=scores, codes=tuple(self.codes[at] for at in items))
+
 
 class _Scale(NamedTuple):
     """How the items with no declared categories are scored."""

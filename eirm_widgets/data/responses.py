@@ -33,6 +33,7 @@ from eirm_widgets.data.options import key_positions, options_by_item
 from eirm_widgets.data.persons import Persons
 from eirm_widgets.data.recoding import Labels
 from eirm_widgets.data.rows import Rows
+from eirm_widgets.data.selection import positions, rows_of
 from eirm_widgets.data.wide import Choices, Parts, split_answers
 from eirm_widgets.errors import InputError, listing
 
@@ -285,6 +286,28 @@ class Responses:
             edited._coded = with_max_scores(self._coded, tops, self._names)
             edited._source = edited._labels = None
         return edited
+
+    def with_persons(self, table: pd.DataFrame) -> Self:
+        """The same answers with other person variables, matched by ID."""
+        edited = copy.copy(self)
+        edited._persons, edited._source = Persons(self._rows.aligned(table)), None
+        return edited
+
+    def select(self, persons: Any = None, items: Any = None) -> Self:
+        """A part of the data. Each argument lists labels, or is a mask of true and false."""
+        who = positions(persons, self._rows.persons, "persons")
+        which = positions(items, pd.Index(self._names), "items")
+        rows = self._rows.of_persons(who)
+        data = copy.copy(self)
+        data._assemble(
+            self._coded.take(rows, which),
+            Rows(self._rows.index[rows], self._rows.id_column),
+            [self._names[at] for at in which],
+            None if self._items is None else rows_of(self._items.table, which),
+            Persons(rows_of(self.persons, who)),
+        )
+        data._source, data._labels = None, self._labels and tuple(self._labels[i] for i in which)
+        return data
 
     def audit(self) -> pd.DataFrame:
         """By item: counts, the share missing, the item-rest correlation, and `flags`."""

@@ -8,6 +8,7 @@ import pandas as pd
 
 from eirm_widgets.core.compiled import Ints
 from eirm_widgets.data.cells import plain
+from eirm_widgets.data.ids import in_order_of
 from eirm_widgets.data.persons import Persons
 from eirm_widgets.errors import InputError, listing
 
@@ -15,8 +16,10 @@ from eirm_widgets.errors import InputError, listing
 class Rows:
     """An index of answers. With several levels, the first is the person and the rest are facets."""
 
-    def __init__(self, index: pd.Index) -> None:
+    def __init__(self, index: pd.Index, id_column: str | None = None) -> None:
         self.index = index
+        #: The person variable that the index repeats, if the IDs were found and not named.
+        self.id_column = id_column
         self._person_name, *facets = index.names
         self.facet_names: tuple[str, ...] = tuple(map(str, facets))
         self._facet_values: dict[str, pd.Categorical] = {}
@@ -66,29 +69,23 @@ class Rows:
     def aligned(self, persons: pd.DataFrame) -> pd.DataFrame:
         """A private copy of the person variables, in the order of the persons."""
         if pd.api.types.is_scalar(persons):
-            raise InputError("persons must be a table, with a row for each person.")
+            raise InputError("The person variables must be a table, with a row for each person.")
         table = (persons if isinstance(persons, pd.DataFrame) else pd.DataFrame(persons)).copy()
-        index = self.persons if self.facet_names else self.index
         if self.facet_names and table.index.equals(self.index):
             table, varying = self.by_person(table)
             if varying:
                 raise InputError(
-                    f"In persons, {listing(varying)} vary within a person. Leave them out."
+                    f"The person variables {listing(varying)} vary within a person. Leave them out."
                 )
-        if len(table) != len(index):
-            raise InputError(
-                f"persons has {len(table)} rows and the answers have {len(index)} persons. "
-                "Give one row for each person."
-            )
-        if table.index.equals(index):
-            return table
-        if index.is_unique and index.isin(table.index).all():
-            return table.reindex(index)
-        if any(labels.equals(pd.RangeIndex(len(index))) for labels in (index, table.index)):
-            return table.set_axis(index)
-        raise InputError(
-            "persons and the answers label their rows differently. Give both the same index."
-        )
+        index = self.persons if self.facet_names else self.index
+        return in_order_of(table, index, self.id_column)
+
+    def of_persons(self, persons: Ints) -> Ints:
+        """The rows of the persons at some positions, in that order."""
+        rank = np.full(self.n_persons, -1)
+        rank[persons] = np.arange(len(persons))
+        rows = np.flatnonzero(rank[self.person_of_row] >= 0)
+        return rows[np.argsort(rank[self.person_of_row[rows]], kind="stable")]
 
     @property
     def _levels(self) -> pd.MultiIndex:
