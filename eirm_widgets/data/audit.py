@@ -1,19 +1,28 @@
 """What is odd about each item, before any model is fitted."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from eirm_widgets.core.compiled import Floats, Ints
 from eirm_widgets.data.coding import Coded
+from eirm_widgets.data.copies import Copy, copied_items
 from eirm_widgets.data.recoding import Labels, right_or_wrong
+from eirm_widgets.errors import listing
 
 #: A category with fewer answers than this gives a poor estimate of its steps.
 THIN = 10
 #: How many standard errors below 0 a correlation must be for its item to be called reversed.
 _CLEARLY = 1.645
+_BEYOND_DOUBT = 2.576
 _WEAK = 0.1
+#: Against this many times as many items, the few are the ones to reverse.
+_MAJORITY = 3
+#: So many answers settle the items' directions.
+_MOST_SAMPLED = 5_000_000
+_REVERSED, _WEAKLY = "likely reversed or miskeyed", "weak: check its key"
 
 
 def audit(coded: Coded, names: Sequence[str]) -> pd.DataFrame:
@@ -34,11 +43,14 @@ def audit(coded: Coded, names: Sequence[str]) -> pd.DataFrame:
         },
         pd.Index(names, name="item"),
     )
+    copies = copied_items(coded)
+    directions = _direction_flags(_sides(coded.scores, copies), names, correlations)
     table["flags"] = [
         "; ".join(
             [
                 *_category_flags(counts[item, : tops[item] + 1]),
-                *_correlation_flags(*correlations[item]),
+                *_copy_flags(item, copies, names),
+                *directions[item],
                 *_link_flags(booklets[item]),
             ]
         )
@@ -54,7 +66,7 @@ def audit_options(coded: Coded, names: Sequence[str], keys: Ints, labels: Labels
     for place, (name, column) in enumerate(_count_columns(coded).items(), 3):
         table.insert(place, name, pd.Series(column, table.index))
     table.insert(0, "key", [options[key] for options, key in zip(labels, keys, strict=True)])
-    flags = []
+    flags, copies = [], copied_items(coded)
     for item, (rows, _, rest) in enumerate(_with_rest(scored.scores)):
         options, key = labels[item], keys[item]
         chosen, counts = coded.scores[rows, item], coded.tally.counts[item, : len(options)]
@@ -62,12 +74,12 @@ def audit_options(coded: Coded, names: Sequence[str], keys: Ints, labels: Labels
             [_correlation(chosen == option, rest) for option in range(len(options))]
         )
         best = int(fits.argmax())
-        found = list(_category_flags(counts, options))
+        words = [*_category_flags(counts, options), *_copy_flags(item, copies, names)]
         if best != key and fits[best] * np.sqrt(len(rest)) > _CLEARLY:
-            found.append(f"likely miskeyed: the abler choose {options[best]}")
+            words.append(f"likely miskeyed: the abler choose {options[best]}")
         else:
-            found += _correlation_flags(table["item_rest"].iloc[item], len(rest))
-        flags.append("; ".join([*found, *_link_flags(table["linked_set"].fillna(0).iloc[item])]))
+            words += _correlation_flags(table["item_rest"].iloc[item], len(rest))
+        flags.append("; ".join([*words, *_link_flags(table["linked_set"].fillna(0).iloc[item])]))
     return table.assign(flags=flags)
 
 
@@ -76,6 +88,33 @@ def _count_columns(coded: Coded) -> dict[str, pd.arrays.IntegerArray]:
         f"n_{score}": pd.arrays.IntegerArray(counts.copy(), coded.max_scores < score)
         for score, counts in enumerate(coded.tally.counts.T)
     }
+
+
+def _copy_flags(item: int, copies: Sequence[Copy], names: Sequence[str]) -> Iterator[str]:
+    for mirrored, words in ((False, "same answers as"), (True, "mirror image of")):
+        pairs = [(c.original, c.copy) for c in copies if c.mirrored == mirrored]
+        if twins := [names[sum(pair) - item] for pair in pairs if item in pair]:
+            yield f"{words} {listing(twins, 3)}"
+
+
+def _direction_flags(
+    sides: Ints, names: Sequence[str], correlations: Sequence[tuple[float, int]]
+) -> list[list[str]]:
+    """With many items reversed the rest score measures nothing, so the two sets speak instead."""
+    larger, smaller = (list(compress(names, sides == side)) for side in (1, -1))
+    if not smaller:
+        return [list(_correlation_flags(*each)) for each in correlations]
+    if len(larger) >= _MAJORITY * len(smaller):
+        flags = {1: [], -1: [_REVERSED]}
+    else:
+        flags = {
+            1: [f"in set A, opposed to {listing(smaller)}: reverse one set"],
+            -1: [f"in set B, opposed to {listing(larger)}: reverse one set"],
+        }
+    return [
+        flags.get(side, [] if np.isnan(correlation) else [_WEAKLY])
+        for side, (correlation, _) in zip(sides.tolist(), correlations, strict=True)
+    ]
 
 
 def _link_flags(linked_set: int) -> list[str]:
@@ -95,24 +134,79 @@ def _category_flags(counts: Ints, options: Sequence[str] = ()) -> Iterator[str]:
 
 def _correlation_flags(correlation: float, n: int) -> Iterator[str]:
     if correlation * np.sqrt(max(n - 1, 0)) < -_CLEARLY:
-        yield "likely reversed or miskeyed"
+        yield _REVERSED
     elif correlation < _WEAK:
-        yield "weak: check its key"
+        yield _WEAKLY
 
 
-def _with_rest(scores: Ints) -> Iterator[tuple[Ints, Floats, Floats]]:
+def _sides(scores: Ints, copies: Sequence[Copy]) -> Ints:
+    """1 for the larger of two opposed sets of items, −1 for the other, and 0 for neither."""
+    # A copy agrees with its original whatever they measure, so it has no say.
+    voting = np.setdiff1d(np.arange(scores.shape[1]), [each.copy for each in copies])
+    sample = scores[:: 1 + len(scores) * len(voting) // _MOST_SAMPLED][:, voting]
+    signs = _leading_signs(sample)
+    sides = np.zeros(scores.shape[1], int)
+    for at, (_, own, rest) in enumerate(_with_rest(scores[:, voting], signs)):
+        agreement = _correlation(own, rest)
+        if agreement >= _WEAK and (signs[at] > 0 or agreement * np.sqrt(len(own)) > _BEYOND_DOUBT):
+            sides[voting[at]] = signs[at]
+    if not _are_opposed(scores, sides):
+        return np.zeros_like(sides)
+    for original, copy, mirrored in copies:
+        sides[copy] = -sides[original] if mirrored else sides[original]
+    return sides
+
+
+def _are_opposed(scores: Ints, sides: Ints) -> bool:
+    """Whether the two sets disagree by more than the best of all splits would by chance."""
+    totals, answered = np.zeros((2, len(scores))), np.zeros((2, len(scores)))
+    for item in np.flatnonzero(sides):
+        seen, centred = _centred(scores[:, item])
+        totals[int(sides[item] < 0), seen] += centred
+        answered[int(sides[item] < 0), seen] += 1
+    both = answered.all(axis=0)
+    correlation = np.clip(_correlation(*(totals[:, both] / answered[:, both])), -0.999, 0)
+    # Of k items there are 2^k splits, and the largest of so many normal z is below √(2k ln 2).
+    by_chance = max(_BEYOND_DOUBT, np.sqrt(2 * len(sides) * np.log(2)))
+    return bool(-np.arctanh(correlation) * np.sqrt(max(both.sum() - 3, 0)) > by_chance)
+
+
+def _leading_signs(scores: Ints) -> Ints:
+    """The signs of the items' loadings on their first component, most of them positive."""
+    from scipy.linalg import eigh
+    from scipy.sparse.csgraph import connected_components
+
+    standard = np.zeros(scores.shape, np.float32, order="F")
+    for item, (seen, centred) in enumerate(map(_centred, scores.T)):
+        standard[seen, item] = centred / (np.linalg.norm(centred) or 1)
+    products = standard.T @ standard
+    np.fill_diagonal(products, 0)
+    signs = np.ones(scores.shape[1], int)
+    # Items that share no persons cannot oppose one another.
+    n_sets, sets = connected_components(products != 0, directed=False)
+    for members in (np.flatnonzero(sets == each) for each in range(n_sets)):
+        last = len(members) - 1
+        loadings = eigh(products[np.ix_(members, members)], subset_by_index=(last, last))[1][:, 0]
+        turned = np.where(loadings < 0, -1, 1)
+        signs[members] = turned * (np.sign(turned.sum()) or turned[0])
+    return signs
+
+
+def _with_rest(scores: Ints, signs: Ints | None = None) -> Iterator[tuple[Ints, Floats, Floats]]:
     """For each item: the rows with it and another answer, their scores on it, and their rests.
 
     The rest is the mean of a person's other answers, each less its item's mean, so that booklets
     of unequal difficulty do not distort it. With complete answers it is the usual rest score.
+    An item whose sign is −1 counts as reversed.
     """
+    signs = np.ones(scores.shape[1], int) if signs is None else signs
     totals, answered = np.zeros(len(scores)), np.zeros(len(scores))
-    for seen, centred in map(_centred, scores.T):
-        totals[seen] += centred
+    for sign, (seen, centred) in zip(signs, map(_centred, scores.T), strict=True):
+        totals[seen] += sign * centred
         answered[seen] += 1
-    for seen, centred in map(_centred, scores.T):
+    for sign, (seen, centred) in zip(signs, map(_centred, scores.T), strict=True):
         paired = answered[seen] > 1
-        rows, own = seen[paired], centred[paired]
+        rows, own = seen[paired], sign * centred[paired]
         yield rows, own, (totals[rows] - own) / (answered[rows] - 1)
 
 

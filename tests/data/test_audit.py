@@ -33,6 +33,71 @@ def test_flags(scores):
     ]
 
 
+def likert(seed, n_items, n_persons=300):
+    random = np.random.default_rng(seed)
+    latent = random.normal(size=(n_persons, 1)) + random.normal(size=(n_persons, n_items))
+    return pd.DataFrame(np.digitize(latent, [-1.2, -0.4, 0.4, 1.2])).add_prefix("q")
+
+
+def test_copied_columns(scores):
+    scores = scores.mask(np.eye(200, 6) > 0)
+    flags = ew.Responses(scores.assign(q7=scores.q2, q8=2 - scores.q3)).audit()["flags"]
+    assert flags[flags != ""].to_dict() == {
+        "q2": "same answers as 'q7'",
+        "q3": "mirror image of 'q8'",
+        "q7": "same answers as 'q2'",
+        "q8": "mirror image of 'q3'; likely reversed or miskeyed",
+    }
+
+
+def test_copied_options():
+    data = ew.load_dataset("science_assessment")
+    answers, keys = data.answers.iloc[:, :5], pd.DataFrame({"key": 0}, data.item_names[:5])
+    answers = answers.assign(**{data.item_names[4]: answers.iloc[:, 0]})
+    flags = ew.Responses(answers, keys).audit()["flags"]
+    assert flags.str.contains("same answers").tolist() == [True, False, False, False, True]
+
+
+def test_items_that_nearly_everyone_passes_are_no_copies(scores):
+    easy = (scores.index > 0).astype(int)
+    flags = ew.Responses((scores > 0).astype(int).assign(q7=easy, q8=easy)).audit()["flags"]
+    assert not flags.str.contains("same answers").any()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_scale_with_many_items_unreversed(seed):
+    random = np.random.default_rng(seed)
+    n_items = int(random.integers(4, 15))
+    answers = likert(seed, n_items)
+    answers = answers.mask(random.random(answers.shape) < 0.2 * (seed % 2))
+    turned = random.choice(answers.columns, n_items // 2, replace=False)
+    answers[turned] = 4 - answers[turned]
+    data = ew.Responses(answers)
+    flags = data.audit()["flags"]
+    sets = [set(flags.index[flags.str.contains(f"in set {name}")]) for name in "AB"]
+    assert sorted(sets, key=lambda each: turned[0] in each) == [{*answers} - {*turned}, {*turned}]
+    assert all(f"'{name}'" in flags[min(sets[0])] for name in sets[1])
+    assert (data.reverse(sets[1]).audit()["flags"] == "").all()
+
+
+def test_a_few_reversed_items_and_an_unrelated_one():
+    answers = likert(0, 10).assign(q9=likert(1, 1)["q0"])
+    answers[["q0", "q1"]] = 4 - answers[["q0", "q1"]]
+    assert ew.Responses(answers).audit()["flags"].tolist() == [
+        *["likely reversed or miskeyed"] * 2,
+        *[""] * 7,
+        "weak: check its key",
+    ]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_unrelated_items_or_traits_make_no_opposed_sets(seed):
+    noise = pd.DataFrame(np.random.default_rng(seed).integers(0, 5, (300, 10))).add_prefix("q")
+    two_traits = pd.concat([likert(seed, 5), likert(seed + 9, 5)], axis=1, ignore_index=True)
+    for answers in (noise, two_traits.add_prefix("q")):
+        assert not ew.Responses(answers).audit()["flags"].str.contains("opposed").any()
+
+
 def test_disconnected_booklets(scores):
     booklets = scores.astype(float)
     booklets.iloc[:100, :2] = booklets.iloc[100:, 2:] = np.nan
