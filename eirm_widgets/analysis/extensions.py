@@ -4,12 +4,15 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.analysis.lineup import Keywords, keywords_for
+from eirm_widgets.analysis.person_edits import is_numeric, non_numbers
+from eirm_widgets.data.cells import read_number
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.fitting import CLASHES
 from eirm_widgets.models.formula import RESERVED
 from eirm_widgets.models.shifts import MOST_DIF_GROUPS
 from eirm_widgets.models.table import MODELS
 
+_FEW_CODES = 12
 _IN_WORDS = {
     "item_residuals": "item residuals",
     "persons": "person variables",
@@ -18,6 +21,10 @@ _IN_WORDS = {
     "random_weights": "a random weight",
     "anchors": "anchors",
 }
+
+
+def in_words(keyword: str) -> str:
+    return _IN_WORDS.get(keyword, keyword.replace("_", " "))
 
 
 def person_variables(data: Responses) -> dict[str, str | None]:
@@ -39,6 +46,16 @@ def grouping_variables(data: Responses) -> list[str]:
     ]
 
 
+def may_be_group_codes(column: pd.Series) -> bool:
+    """Whether a variable's values may as well name groups as measure something."""
+    values = column.dropna().unique()
+    if not 2 < len(values) <= MOST_DIF_GROUPS or non_numbers(column):
+        return False
+    numbers = np.array([read_number(str(value)) for value in values], float)
+    counted = numbers.min() in (0, 1) and np.ptp(numbers) == len(numbers) - 1
+    return bool((numbers % 1 == 0).all() and (counted or len(numbers) <= _FEW_CODES))
+
+
 def weighable_properties(data: Responses) -> list[str]:
     """The properties that have a single effect, which may then vary over persons."""
     return [name for name in data.property_names if _has_one_effect(data.property_values(name))]
@@ -47,13 +64,13 @@ def weighable_properties(data: Responses) -> list[str]:
 def why_excluded(keyword: str, model: str, data: Responses, keywords: Keywords) -> str | None:
     """Why a keyword cannot join this model and the keywords in force, if it cannot."""
     if not keywords_for(model, {keyword: None}):
-        return f"The {MODELS[model].label} cannot take {_IN_WORDS[keyword]}."
+        return f"The {MODELS[model].label} cannot take {in_words(keyword)}."
     used = set(keywords_for(model, keywords)) - {"facets"}
     if data.facet_names:
         used.add("facets")
     for other in sorted(used):
         if other in CLASHES.get(keyword, ()) or keyword in CLASHES.get(other, ()):
-            return f"Cannot be combined with {_IN_WORDS[other]}."
+            return f"Cannot be combined with {in_words(other)}."
     return None
 
 
@@ -63,7 +80,7 @@ def _why_unusable(column: pd.Series) -> str | None:
     values = column.nunique()
     if values < 2:
         return "the same for everyone"
-    if values > MOST_DIF_GROUPS and column.infer_objects().dtype.kind not in "biuf":
+    if values > MOST_DIF_GROUPS and not is_numeric(column):
         return f"{values:,} levels"
     return None
 

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from eirm_widgets.analysis.edits import renamed_formula
+from eirm_widgets.analysis.person_edits import same_persons
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.fitting import fit
@@ -223,6 +224,6 @@ class Job:
 
 
 def _differ_in_properties_only(first: Responses, second: Responses) -> bool:
-    # `with_items` shares the coded answers and the persons, but may bring another key.
+    # `with_items` shares the coded answers, but may bring another key.
     keys = [None if data.keys is None else data.keys.tolist() for data in (first, second)]
-    return first.coded is second.coded and keys[0] == keys[1]
+    return first.coded is second.coded and keys[0] == keys[1] and same_persons(first, second)

@@ -8,6 +8,7 @@ from typing import Any
 import traitlets
 
 from eirm_widgets.errors import InputError
+from eirm_widgets.widgets.control_names import widget_message
 
 Listener = Callable[[set[str]], None]
 
@@ -92,7 +93,7 @@ class Batched(traitlets.HasTraits):
 
     def _report(self, error: BaseException) -> None:
         with self.hold_trait_notifications():
-            self.status, self.alarm = error_message(error), True
+            self.status, self.alarm = widget_message(error), True
 
 
 def error_message(error: BaseException) -> str:

@@ -64,7 +64,7 @@ class EffectsPlot(ForestPlot):
 
     def show(self, fit: Fit) -> dict[str, Any]:
         if not (kinds := _kinds(fit)):
-            raise InputError(f"The {fit.label} has no effects: its items' are in .parameters.")
+            raise InputError(f"The {fit.label} has no effects to plot. Choose another model.")
         kind = self._shown(kinds)
         rows, bears_on = self.result(_rows, fit, kind)
         forest = self.forest(fit, rows, bears_on)

@@ -6,7 +6,7 @@ from functools import partial
 
 from eirm_widgets.analysis.lineup import Job, Outcome
 from eirm_widgets.models.table import MODELS
-from eirm_widgets.widgets.batching import error_message
+from eirm_widgets.widgets.control_names import widget_message
 from eirm_widgets.widgets.worker import Worker, loop_is_running, wait_in_view
 
 
@@ -82,6 +82,6 @@ class Fitter:
                 self._finished[job.model] = job, future.result()
 
         if error := future.exception():
-            self._failed(error_message(error))
+            self._failed(widget_message(error))
         else:
             self._arrived(record)

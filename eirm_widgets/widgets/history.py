@@ -1,7 +1,7 @@
 """Undo and redo over immutable states."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from eirm_widgets.analysis.edits import Rename
 from eirm_widgets.data.responses import Responses
@@ -16,6 +16,8 @@ class Draft:
     data: Responses
     formula: str | None
     renames: tuple[Rename, ...]
+    #: `persons` and `dif`. They come back with the person variables that they were chosen for.
+    person_terms: tuple[str | None, str | None] = field(compare=False)
 
 
 def renames_between(source: tuple[Rename, ...], target: tuple[Rename, ...]) -> list[Rename]:
@@ -35,7 +37,7 @@ class History:
         if state != self.present:
             self.past.append(self.present)
             self.future.clear()
-            self.present = state
+        self.present = state
 
     def undo(self) -> Draft:
         if self.past:

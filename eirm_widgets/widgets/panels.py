@@ -7,16 +7,23 @@ import anywidget
 import ipywidgets
 import traitlets
 
+from eirm_widgets.analysis.lineup import keywords_of
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.widgets.study import Study
 from eirm_widgets.widgets.view import View, bundle
+
+NO_FIT = "# The current state cannot be fitted. This is the last one that could."
 
 
 def study_script(study: Study) -> str:
     from eirm_widgets.analysis.script import script
 
     start = study.history.start.data
-    return script(start, study.data, study.model, study.formula, study.baseline, study.keywords)
+    if study.model not in study.failures:
+        return script(start, study.data, study.model, study.formula, study.baseline, study.keywords)
+    fit = study.fit
+    code = script(start, fit.data, fit.model, fit.formula, study.baseline, keywords_of(fit))
+    return f"{NO_FIT}\n{code}"
 
 
 class CodeView(View):
@@ -25,7 +32,14 @@ class CodeView(View):
     _esm = bundle("dom.js", "code.js")
     _css = bundle("shared.css", "workbench.css")
     watches = frozenset(
-        {"data", "model", "formula", "baseline", *Study.class_trait_names(fit_keyword=True)}
+        {
+            "data",
+            "model",
+            "formula",
+            "baseline",
+            "failures",
+            *Study.class_trait_names(fit_keyword=True),
+        }
     )
 
     code = traitlets.Unicode().tag(sync=True)

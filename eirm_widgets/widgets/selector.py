@@ -11,6 +11,7 @@ from eirm_widgets.analysis.changes import change_from
 from eirm_widgets.analysis.extensions import why_excluded
 from eirm_widgets.analysis.lineup import fits_are_short, offered_models, why_unsuitable
 from eirm_widgets.models.table import MODELS
+from eirm_widgets.widgets.control_names import naming_controls
 from eirm_widgets.widgets.follow_up import FollowUp
 from eirm_widgets.widgets.selector_extensions import EXTENSIONS, ExtensionControls
 from eirm_widgets.widgets.selector_tables import additions, comparison, figures
@@ -32,7 +33,9 @@ class ModelSelector(View):
     when another view shows it.
     """
 
-    _esm = bundle("dom.js", "popup.js", "comparison.js", "extensions.js", "selector.js")
+    _esm = bundle(
+        "dom.js", "popup.js", "comparison.js", "recode.js", "extensions.js", "selector.js"
+    )
     _css = bundle("shared.css", "forms.css", "selector.css")
     watches = _KEYWORDS | _OF_THE_TABLES | {"data", "fit", "stale"}
 
@@ -56,7 +59,7 @@ class ModelSelector(View):
         self._offered = chosen("model", models, offered_models())
         # Models with slopes stay in the background unless somebody has named them.
         self._named = models is not None
-        self._extensions = ExtensionControls(checked_study(study))
+        self._extensions = ExtensionControls(checked_study(study), self._redraw_extensions)
         self._share = FollowUp(self._redraw_residuals)
         controls = chosen("control", controls, CONTROLS)
         super().__init__(study, controls=controls, compact=compact, status=status)
@@ -131,8 +134,11 @@ class ModelSelector(View):
         with self.study.hold_trait_notifications(), self.study.reporting_errors():
             self.residuals = self._residuals()
 
+    def _redraw_extensions(self) -> None:
+        self.extensions = self._extensions.content(self.options["controls"])
+
     def _describe(self, name: str) -> dict[str, Any]:
-        model = MODELS[name]
+        model, reason = MODELS[name], why_unsuitable(name, self.study.data)
         return {
             "name": name,
             "label": model.label,
@@ -140,7 +146,7 @@ class ModelSelector(View):
             "equation": model.equation,
             "sentence": model.sentence,
             "inMenu": model.has_slopes and not self._named,
-            "unsuitable": why_unsuitable(name, self.study.data),
+            "unsuitable": reason and naming_controls(reason),
         }
 
     def _since_baseline(self) -> dict[str, Any] | None:

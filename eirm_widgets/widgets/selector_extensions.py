@@ -3,12 +3,19 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from eirm_widgets.analysis import extensions
+import pandas as pd
+
+from eirm_widgets.analysis import extensions, person_edits
+from eirm_widgets.analysis.person_edits import is_numeric, same_persons
 from eirm_widgets.data.responses import Responses
+from eirm_widgets.errors import InputError
 from eirm_widgets.models.formula import Formula, Term, parse_formula
+from eirm_widgets.widgets.control_names import widget_message
+from eirm_widgets.widgets.selector_persons import EDITS, variable_form
 from eirm_widgets.widgets.study import Study
 
-EXTENSIONS = ("persons", "dif", "facets", "random_weights", "anchors")
+EXTENSIONS = ("persons", "dif", "recode", "facets", "random_weights", "anchors")
+GROUPS, SLOPE = "groups", "slope"
 
 Control = dict[str, Any]
 
@@ -16,15 +23,20 @@ Control = dict[str, Any]
 class ExtensionControls:
     """The browser picks names from lists, and formulas are built here with those names quoted."""
 
-    def __init__(self, study: Study) -> None:
-        self._study = study
+    def __init__(self, study: Study, redraw: Callable[[], None]) -> None:
+        self._study, self._redraw = study, redraw
         self._examined: Responses | None = None
+        #: The variable whose form is open, and why its last edit was refused.
+        self._shown = self._refusal = ""
 
     def operations(self) -> Mapping[str, Callable[..., object]]:
         study = self._study
         return {
             "persons": self._set_person_term,
             "dif": self._set_dif,
+            "show_variable": self._show_variable,
+            "recode": self._edit_variable,
+            "undo": study.undo,
             "facets": self._set_facet,
             "random_weights": lambda name: study.set_trait("random_weights", name or None),
             "anchors": lambda: study.set_trait("anchors", None),
@@ -32,43 +44,83 @@ class ExtensionControls:
 
     def content(self, wanted: Collection[str]) -> dict[str, Control]:
         """The controls for which the data have something to offer, or that are in force."""
-        study, found = self._study, {}
-        describe = (self._persons, self._dif, self._facets, self._random_weights, self._anchors)
-        for name, control in zip(EXTENSIONS, describe, strict=True):
-            if name in wanted and (shown := control()):
+        study, controls = self._study, {}
+        for name in EXTENSIONS:
+            if name not in wanted or not (shown := getattr(self, f"_{name}")()):
+                continue
+            if study.has_trait(name):
                 reason = extensions.why_excluded(name, study.model, study.data, study.keywords)
-                found[name] = {"on": getattr(study, name) is not None, **shown, "excluded": reason}
-        return found
+                shown = {"on": getattr(study, name) is not None, **shown, "excluded": reason}
+            controls[name] = shown
+        return controls
 
     def _examine_persons(self) -> None:
-        # An edit leaves the persons alone, and there may be a million of them.
+        # Most edits leave the persons alone, and there may be a million of them.
         data = self._study.data
-        if self._examined is None or self._examined.coded is not data.coded:
-            self._examined = data
+        if self._examined is None or not same_persons(self._examined, data):
+            persons = data.persons
             self._variables = extensions.person_variables(data)
             self._groupings = extensions.grouping_variables(data)
+            self._uses = {name: _uses(persons[name]) for name in self._variables}
+            self._numeric = {name for name in self._variables if is_numeric(persons[name])}
+            self._forms: dict[str, Control] = {}
+            self._refusal = ""
+        self._examined = data
+
+    def _use_in_force(self, name: str) -> str | None:
+        """Which of a variable's tick boxes its present coding stands for."""
+        uses = self._uses.get(name, [None])
+        return uses[0] if len(uses) == 1 else SLOPE if name in self._numeric else GROUPS
 
     def _persons(self) -> Control | None:
         self._examine_persons()
         used = _terms(self._study.persons)
-        reasons: dict[Term, str | None] = {(name,): why for name, why in self._variables.items()}
         boxes = [
-            {"factors": list(term), "on": term in used, "unusable": reasons.get(term)}
-            for term in dict.fromkeys([*reasons, *used])
+            {
+                "factors": [name],
+                "use": use,
+                "choice": len(self._uses[name]) > 1,
+                "on": (name,) in used and use == self._use_in_force(name),
+                "unusable": why,
+            }
+            for name, why in self._variables.items()
+            for use in ([self._use_in_force(name)] if why else self._uses[name])
         ]
+        others = [term for term in used if len(term) > 1 or term[0] not in self._variables]
+        boxes += [{"factors": list(term), "on": True, "unusable": None} for term in others]
         return {"boxes": boxes} if boxes else None
 
     def _dif(self) -> Control | None:
         self._examine_persons()
         study = self._study
-        if not (self._groupings or study.dif):
+        if not (self._variables or study.dif):
             return None
         kinds, terms = ["item", *study.data.property_names], _terms(study.dif)
         pairs = [(a, b) for a in self._groupings for b in kinds if [{a, b}] == [*map(set, terms)]]
         group, by = pairs[0] if pairs else ("", "item")
+        groups = [
+            {"name": name, "use": use, "on": name == group and use == self._use_in_force(name)}
+            for name in self._groupings
+            for use in self._uses[name]
+        ]
         # Python can set a formula that two menus cannot show.
         other = None if pairs else study.dif
-        return {"groups": self._groupings, "kinds": kinds, "group": group, "by": by, "other": other}
+        return {"groups": groups, "kinds": kinds, "group": group, "by": by, "other": other}
+
+    def _recode(self) -> Control | None:
+        self._examine_persons()
+        if not self._variables:
+            return None
+        name = self._shown if self._shown in self._variables else ""
+        if name and name not in self._forms:
+            self._forms[name] = variable_form(self._study.data.persons[name])
+        return {
+            "names": list(self._variables),
+            "name": name,
+            "variable": self._forms.get(name),
+            "refusal": self._refusal,
+            "canUndo": bool(name and self._study.history.past),
+        }
 
     def _facets(self) -> Control | None:
         used = self._used_facets()
@@ -98,18 +150,50 @@ class ExtensionControls:
         study = self._study
         return study.data.facet_names if study.facets is None else study.facets
 
-    def _set_person_term(self, factors: Sequence[str], on: bool) -> None:
+    def _set_person_term(self, factors: Sequence[str], on: bool, use: str | None = None) -> None:
         terms = [term for term in _terms(self._study.persons) if set(term) != set(factors)]
-        terms += [tuple(factors)] if on else []
-        self._study.persons = str(Formula(tuple(terms))) if terms else None
+        with self._study.hold_trait_notifications():
+            if on:
+                self._code_for(factors[0], use)
+                terms.append(tuple(factors))
+            self._study.persons = str(Formula(tuple(terms))) if terms else None
 
-    def _set_dif(self, group: str, by: str) -> None:
-        self._study.dif = str(Formula(((group, by),))) if group else None
+    def _set_dif(self, group: str, by: str, use: str | None = None) -> None:
+        with self._study.hold_trait_notifications():
+            self._code_for(group, use)
+            self._study.dif = str(Formula(((group, by),))) if group else None
+
+    def _code_for(self, name: str, use: str | None) -> None:
+        edits = {GROUPS: person_edits.make_categorical, SLOPE: person_edits.make_numeric}
+        if use is not None:
+            self._study.edit_persons(edits[use], name)
+
+    def _show_variable(self, name: str) -> None:
+        self._shown, self._refusal = name, ""
+        self._redraw()
+
+    def _edit_variable(self, edit: str, name: str, **arguments: Any) -> None:
+        # The form covers the status line, so it tells of a refusal itself.
+        try:
+            self._study.edit_persons(EDITS[edit], name, **arguments)
+            self._refusal = ""
+        except InputError as error:
+            self._refusal = widget_message(error)
+        self._redraw()
 
     def _set_facet(self, factors: Sequence[str], on: bool) -> None:
         offered, used = self._study.data.facet_names, self._used_facets()
         names = tuple(name for name in offered if (on if name in factors else name in used))
         self._study.facets = None if names == offered else names
+
+
+def _uses(column: pd.Series) -> list[str | None]:
+    """The ways to enter a variable. Where its codes leave that open, the user must pick one."""
+    if extensions.may_be_group_codes(column):
+        return [GROUPS, SLOPE]
+    if not is_numeric(column):
+        return [None]
+    return [GROUPS] if column.nunique() == 2 else [SLOPE]
 
 
 def _terms(formula: str | None) -> tuple[Term, ...]:

@@ -10,15 +10,17 @@ import traitlets
 from eirm_widgets.analysis import lineup
 from eirm_widgets.analysis.edits import QMatrix, Rename
 from eirm_widgets.analysis.export.files import FilePath
+from eirm_widgets.analysis.person_edits import same_persons
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError, NotIdentifiedError, listing
 from eirm_widgets.models.formula import parse_formula
 from eirm_widgets.models.results import Fit
 from eirm_widgets.models.table import MODELS
 from eirm_widgets.widgets.batching import Batched
+from eirm_widgets.widgets.control_names import widget_message
 from eirm_widgets.widgets.fitter import Fitter
 from eirm_widgets.widgets.history import Draft, History, renames_between
-from eirm_widgets.widgets.study_status import fault, notes
+from eirm_widgets.widgets.study_status import SET_ASIDE, fault, notes
 
 
 class Study(Batched):
@@ -71,6 +73,10 @@ class Study(Batched):
         self._fitter = Fitter(self._receive, self._give_up)
         self._owes_others = False
         self._renames: tuple[Rename, ...] = ()
+        #: The data that an edit or an undo made last. Other answers start the study afresh.
+        self._edited: Responses | None = None
+        #: A baseline that was fitted to other persons.
+        self._set_aside: Fit | None = None
         self._requested: tuple[Draft, str, lineup.Keywords]
         with self._unannounced():
             self.data = data
@@ -118,10 +124,19 @@ class Study(Batched):
             before = self.q_matrix
             after = operation(before, *args, **kwargs)
             if after.items is not before.items:
+                follows_edit = self.data is self._edited
                 self.data = self.data.with_items(after.items)
+                self._edited = self.data if follows_edit else None
             if after.formula != before.formula:
                 self.formula = str(after.formula)
             self._follow_renames(after.renames)
+
+    def edit_persons(
+        self, operation: Callable[..., Responses], /, *args: Any, **kwargs: Any
+    ) -> None:
+        """Apply one of the functions in `analysis.person_edits`, as one step that can be undone."""
+        with self.hold_trait_notifications():
+            self.data = self._edited = operation(self.data, *args, **kwargs)
 
     def undo(self) -> None:
         self._restore(self.history.undo())
@@ -130,7 +145,7 @@ class Study(Batched):
         self._restore(self.history.redo())
 
     def reset(self) -> None:
-        """Go back to the first Q-matrix and formula. This can be undone."""
+        """Go back to the first Q-matrix, formula and persons. This can be undone."""
         self._restore(self.history.start)
 
     def choose(self, model: str) -> None:
@@ -152,10 +167,15 @@ class Study(Batched):
 
     def pin(self) -> None:
         """Keep the current fit as the baseline."""
+        if self.stale:
+            raise InputError(
+                f"The {MODELS[self.model].label} has no fit to pin yet. The last good fit, which "
+                "is on show, belongs to an earlier state."
+            )
         self.baseline = self.fit
 
     def unpin(self) -> None:
-        self.baseline = None
+        self.baseline = self._set_aside = None
 
     def stop(self) -> None:
         """Stop the fits that are running in the background."""
@@ -197,16 +217,22 @@ class Study(Batched):
             raise InputError(
                 "The baseline was fitted to other answers. Fit it to the study's data."
             )
+        self._set_aside = None
         return proposal.value
 
     @property
     def _draft(self) -> Draft:
-        return Draft(self.data, self.formula, self._renames)
+        return Draft(self.data, self.formula, self._renames, (self.persons, self.dif))
 
     def _restore(self, draft: Draft) -> None:
         with self.hold_trait_notifications():
-            self.data, self.formula = draft.data, draft.formula
+            recoded = not same_persons(self.data, draft.data)
+            self.data = self._edited = draft.data
+            self.formula = draft.formula
             self._follow_renames(draft.renames)
+            if recoded:
+                # Or else groups whose codes are numbers again would get a slope.
+                self.persons, self.dif = draft.person_terms
 
     def _follow_renames(self, renames: tuple[Rename, ...]) -> None:
         for rename in renames_between(self._renames, renames):
@@ -226,6 +252,7 @@ class Study(Batched):
         if isinstance(fit := first[free or self.model], InputError):
             raise fit
         self.fit, self.reference, self.baseline = fit, fit if free else None, None
+        self._edited = self._set_aside = None
         if self.selected_item not in data.item_names:
             self.selected_item = data.item_names[0]
         self.history = History(self._draft)
@@ -258,11 +285,12 @@ class Study(Batched):
         if (draft, self.model) == (before, model) and lineup.same_keywords(self.keywords, keywords):
             return
         same_kind = (self.data.keys is None) == (before.data.keys is None)
-        if not (same_kind and self.data.same_answers(before.data)):
+        edited = self.data is self._edited
+        if not (edited or (same_kind and self.data.same_answers(before.data))):
             self._reopen()
             return
+        self.history.record(draft)
         if draft != before:
-            self.history.record(draft)
             self._left_out = []
         self._refit(others_can_wait=MODELS[self.model].needs_formula)
 
@@ -302,15 +330,25 @@ class Study(Batched):
         fits = {name: out for name, out in outcomes.items() if isinstance(out, Fit)}
         if not self._owes_others:
             self.fits = fits
-            self.failures = {name: str(error) for name, error in errors.items()}
+            self.failures = {name: widget_message(error) for name, error in errors.items()}
         self.fit = fits.get(self.model, self.fit)
         self.reference = fits.get(lineup.reference_model(self.data) or "", self.reference)
         self.stale = self.model not in fits
+        self._match_baseline()
         self.busy = bool(self._fitter.running)
         error = fault(self.model, outcomes, self.keywords)
         self.at_fault = error.terms if isinstance(error, NotIdentifiedError) else ()
         self.alarm = error is not None or not (self.stale or self.fit.converged)
         if error or self.stale:
-            self.status = str(error or f"Fitting the {MODELS[self.model].label}…")
+            label = MODELS[self.model].label
+            self.status = widget_message(error) if error else f"Fitting the {label}…"
         else:
-            self.status = " ".join(notes(self.fit, self.formula, self.keywords, self._left_out))
+            told = notes(self.fit, self.formula, self.keywords, self._left_out)
+            self.status = " ".join([*told, *[SET_ASIDE] * (self._set_aside is not None)])
+
+    def _match_baseline(self) -> None:
+        """Fits to different persons cannot be compared, so a baseline waits for its own."""
+        if (pinned := self.baseline or self._set_aside) is not None:
+            comparable = all(map(pinned.data.same_answers, (self.data, self.fit.data)))
+            self.baseline = pinned if comparable else None
+            self._set_aside = None if comparable else pinned

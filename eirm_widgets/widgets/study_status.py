@@ -3,9 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from eirm_widgets.analysis import lineup
+from eirm_widgets.analysis.extensions import in_words
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.results import Fit
 from eirm_widgets.models.table import MODELS
+from eirm_widgets.widgets.control_names import naming_controls
+
+SET_ASIDE = "The baseline was fitted to other persons, so it is set aside until they are the same."
 
 
 def fault(
@@ -28,11 +32,11 @@ def notes(
     model = MODELS[fit.model]
     if fit.data.simulated:
         yield "These answers are simulated."
-    yield from fit.notes
+    yield from map(naming_controls, fit.notes)
     if left_out:
         yield f"Left out of the formula, as not identified: {listing(left_out)}."
     if model.needs_formula and lineup.formula_for(fit.model, formula) != (formula or "1"):
         yield f"Crossing a property with step changes the LRSM only, not the {model.label}."
     taken = lineup.keywords_for(fit.model, keywords)
     if unused := keywords.keys() - {*taken, "item_residuals"}:
-        yield f"The {model.label} is fitted without {listing(sorted(unused))}."
+        yield f"The {model.label} is fitted without {', '.join(map(in_words, sorted(unused)))}."

@@ -1,6 +1,7 @@
 import pytest
 
 import eirm_widgets as ew
+from eirm_widgets.widgets.panels import CodeView
 
 
 @pytest.fixture
@@ -132,7 +133,7 @@ def test_clashes_are_explained_from_both_sides(selector):
 
 
 def test_controls_appear_only_for_what_the_data_have(selector):
-    assert list(selector.extensions) == ["persons", "dif", "random_weights"]
+    assert list(selector.extensions) == ["persons", "dif", "recode", "random_weights"]
     assert list(ew.ModelSelector(selector.study, controls=["dif"]).extensions) == ["dif"]
     selector.study.anchors = selector.study.fit.steps.head(2)
     assert selector.extensions["anchors"]["steps"] == 2
@@ -143,3 +144,30 @@ def test_controls_appear_only_for_what_the_data_have(selector):
     assert selector.current["deviance"] == pytest.approx(expected.deviance)
     selector.handle({"op": "facets", "factors": ["rater"], "on": True})
     assert (selector.study.keywords, selector.comparison["shared"]) == ({}, ["rater"])
+
+
+def test_an_unidentified_design_is_neither_pinned_nor_offered_as_code(selector):
+    study, code = selector.study, CodeView(selector.study)
+    selector.handle({"op": "pin"})
+    pinned = study.baseline
+    selector.handle({"op": "choose", "model": "pcm"})
+    study.formula = "scene + situation"
+    selector.handle({"op": "choose", "model": "mfrm"})
+    assert study.stale
+    made = {}
+    exec(code.code, made)
+    assert code.code.startswith("# The current state cannot be fitted.")
+    assert made["fit"].deviance == pytest.approx(study.fit.deviance)
+    selector.handle({"op": "pin"})
+    assert study.baseline is pinned
+    assert "MFRM has no fit to pin" in study.status
+    study.undo()
+    assert '"mfrm"' in code.code
+
+
+def test_messages_name_controls_and_leave_the_users_names_alone(selector):
+    selector.study.dif = "gender:item"
+    assert "add “Item residuals”" in selector.study.status
+    selector.study.dif = "gender:`x dif=1`"
+    assert "In “DIF for”, 'x dif=1' must" in selector.study.status
+    assert not any("()" in (model["unsuitable"] or "") for model in selector.models)

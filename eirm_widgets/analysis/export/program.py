@@ -7,7 +7,7 @@ import pandas as pd
 from eirm_widgets.analysis import script
 from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import shows_effects
-from eirm_widgets.analysis.script import literal
+from eirm_widgets.analysis.literals import literal
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.results import Fit
@@ -16,15 +16,17 @@ from eirm_widgets.models.results import Fit
 def program(analysis: Analysis) -> str:
     """Source that leaves `data`, `fit` and `comparison` behind, and prints the last two."""
     data, comparison = analysis.data, analysis.comparison
+    variables = _person_variables(comparison.fits)
     if data.source is None:
-        origin, blocks = data, _rebuilding(data, _person_variables(comparison.fits))
+        origin, blocks = data, _rebuilding(data, variables)
     else:
         origin, blocks = load_dataset(data.source), [[script.loading(data.source)]]
     if data.simulated:
         blocks[0].insert(0, script.SIMULATED)
     if (baseline := analysis.baseline) is not None:
-        blocks.append(script.fitting("baseline", origin, baseline.data, _arguments(baseline)))
-    if edits := script.editing(origin, data):
+        call, used = _arguments(baseline), _person_variables((baseline,))
+        blocks.append(script.fitting("baseline", origin, baseline.data, call, used))
+    if edits := script.editing(origin, data, variables):
         blocks.append([*edits, "data = edited"])
 
     calls = []
@@ -82,7 +84,7 @@ def _rebuilding(data: Responses, variables: list[str]) -> list[list[str]]:
         lines.append(f"answers.index = pd.MultiIndex.from_frame({literal(rows)})")
     lines.append(f"items = {literal(data.items)}")
     if variables:
-        lines.append(f"persons = {literal(data.persons[variables].reset_index(drop=True))}")
+        lines.append(f"persons = {literal(data.persons.filter(variables).reset_index(drop=True))}")
         given.append("persons")
     given += ["categories=categories", "columns=list(scores)", *["simulated=True"] * data.simulated]
     return [

@@ -1,16 +1,20 @@
 // The controls for person variables, DIF, facets, a random weight and anchors.
 
+const USES = { groups: "as groups", slope: "as a slope" };
+
 function tickBoxes(op, { boxes }, send, locked) {
-  return boxes.map(({ factors, on, unusable }) => {
-    const name = factors.join(" × ");
+  return boxes.map(({ factors, use, choice, on, unusable }) => {
+    const name = [factors.join(" × "), choice && !unusable && USES[use]].filter(Boolean).join(" ");
     const box = el("input", {
       type: "checkbox",
       name: `${op} ${name}`,
+      "aria-label": name,
       disabled: !on && (locked || Boolean(unusable)),
-      onchange: () => send({ op, factors, on: box.checked }),
+      onchange: () => send({ op, factors, on: box.checked, ...(use && { use }) }),
     });
     box.checked = on;
-    return el("label", {}, box, name, unusable && el("small", {}, `(${unusable})`));
+    const remark = unusable ?? (use === "slope" && !choice && "slope");
+    return el("label", {}, box, name, remark && el("small", {}, `(${remark})`));
   });
 }
 
@@ -21,9 +25,13 @@ function namedMenu(name, choices, value, disabled, onchange) {
 }
 
 function difMenus(op, { groups, kinds, group, by, other }, send, locked) {
-  const choose = () => send({ op, group: who.value, by: what.value });
-  const choices = [["", "none"], ...asChoices(groups)];
-  const who = namedMenu("DIF for", choices, group, locked, choose);
+  const choose = () => {
+    const { name = "", use } = groups[who.selectedIndex - 1] ?? {};
+    send({ op, group: name, use, by: what.value });
+  };
+  const labels = groups.map(({ name, use }) => (use ? `${name} ${USES[use]}` : name));
+  const choices = [["", "none"], ...asChoices(labels)];
+  const who = namedMenu("DIF for", choices, labels[groups.findIndex(({ on }) => on)] ?? "", locked, choose);
   const what = namedMenu("DIF by", asChoices(kinds), by, locked || !group, choose);
   if (!other) return [who, "by", what];
   who.append(el("option", { selected: true, disabled: true }, other));
@@ -46,6 +54,7 @@ function anchorRelease(op, { steps }, send) {
 const EXTENSIONS = {
   persons: ["Explain θ by", "persons", tickBoxes],
   dif: ["DIF for", "DIF", difMenus],
+  recode: ["Recode", "", recodeForm],
   facets: ["Severity by", "facets", tickBoxes],
   random_weights: ["Random weight on", "weight", weightMenu],
   anchors: ["Anchored steps", "anchors", anchorRelease],
@@ -65,9 +74,13 @@ function drawExtensions(node, model) {
       el("div", { role: "group", "aria-label": title }, [inputs].flat(), reason),
     ];
   });
+  const typed = [...node.querySelectorAll("[type=text]")].filter((box) => box.value !== box.defaultValue);
   fill(node, lines);
+  const named = (wanted) => [...node.querySelectorAll("[name]")].find(({ name }) => name === wanted);
+  // What was refused stays, to be mended.
+  if (model.get("extensions").recode?.refusal) for (const box of typed) named(box.name)?.replaceWith(box);
   node.hidden = !lines.length;
-  [...node.querySelectorAll("[name]")].find(({ name }) => name === focused)?.focus();
+  if (focused) (named(focused) ?? named("Recode"))?.focus();
 }
 
 function extensionPanel(model) {

@@ -149,8 +149,7 @@ function sinceBaseline(baseline, fit) {
 
 function baselineControls(model) {
   const since = el("div", { class: "eirm-figure eirm-since" });
-  const title = "Keep this fit, to see what each edit changes";
-  const pin = button("", () => model.send({ op: "pin" }), { title });
+  const pin = button("", () => model.get("current").stale || model.send({ op: "pin" }));
   const release = () => {
     pin.focus();
     model.send({ op: "unpin" });
@@ -159,6 +158,9 @@ function baselineControls(model) {
   watch(model, ["baseline", "current"], () => {
     const baseline = model.get("baseline");
     pin.textContent = baseline ? "Repin" : "Pin as baseline";
+    const { stale } = model.get("current");
+    pin.ariaDisabled = Boolean(stale);
+    pin.title = stale ? "There is no current fit to pin" : "Keep this fit, to see what each edit changes";
     since.hidden = unpin.hidden = !baseline;
     if (!baseline) return;
     fill(since, sinceBaseline(baseline, model.get("current")));

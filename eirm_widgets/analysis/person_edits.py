@@ -1,0 +1,147 @@
+"""Edits to person variables. Each takes data and a variable's name, and returns new data."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from eirm_widgets.data.cells import as_list, folded, map_distinct, plain, read_number, trimmed
+from eirm_widgets.data.responses import Responses
+from eirm_widgets.errors import InputError, listing
+
+
+def make_categorical(data: Responses, name: str) -> Responses:
+    """Give each value an effect of its own. The first in order is the reference."""
+    column = _variable(data, name)
+    return data if _has_levels(column) else _with(data, name, as_levels(column))
+
+
+def make_numeric(data: Responses, name: str) -> Responses:
+    """Give the variable one slope."""
+    column = _variable(data, name)
+    if is_numeric(column):
+        return data
+    if words := non_numbers(column):
+        raise InputError(
+            f"'{name}' cannot be a number, as it has {listing(words)}. "
+            "If those mean no value, mark them as missing first."
+        )
+    return _with(data, name, map_distinct(column, lambda value: read_number(str(value))))
+
+
+def set_reference(data: Responses, name: str, level: str) -> Responses:
+    """Make a variable categorical, with the other levels compared with this one."""
+    column = as_levels(_variable(data, name))
+    levels = sorted(column.cat.categories, key=lambda each: as_text(each) != as_text(level))
+    if not levels or as_text(levels[0]) != as_text(level):
+        raise InputError(f"'{name}' has no level '{level}'. Choose from {listing(levels)}.")
+    return _with(data, name, column.cat.reorder_categories(levels))
+
+
+def centre(data: Responses, name: str, at: float | str | None = None) -> Responses:
+    """Subtract a number, by default the mean."""
+    column = _variable(data, name)
+    if not is_numeric(column):
+        raise InputError(f"'{name}' is categorical, so it has no centre. Choose its reference.")
+    middle = column.mean() if at is None else read_number(str(at))
+    if middle is None or not np.isfinite(middle):
+        raise InputError(f"'{name}' cannot be centred at '{at}'. Give a number.")
+    return _with(data, name, column.astype(float) - middle)
+
+
+def mark_missing(data: Responses, name: str, codes: Iterable[Any]) -> Responses:
+    """Empty the cells that hold these codes."""
+    column, wanted = _variable(data, name), set(map(as_text, as_list(codes)))
+    values = {as_text(value): value for value in column.dropna().unique()}
+    if unknown := sorted(wanted - values.keys()):
+        raise InputError(f"'{name}' has no value {listing(unknown)}.")
+    column = column.mask(column.isin([values[code] for code in wanted]))
+    return _with(
+        data, name, column.cat.remove_unused_categories() if _has_levels(column) else column
+    )
+
+
+def give_level(data: Responses, name: str, level: str = "unknown") -> Responses:
+    """Put the persons who have no value in a level, which may be a new one."""
+    column = _variable(data, name)
+    if is_numeric(column):
+        raise InputError(f"'{name}' is a number, so it has no levels. Make it categorical first.")
+    if not (level := trimmed(level)):
+        raise InputError("Type a name for the level, such as unknown.")
+    column = as_levels(column)
+    known = {folded(as_text(each)): each for each in column.cat.categories}
+    if folded(level) not in known:
+        column = column.cat.add_categories([level])
+    return _with(data, name, column.fillna(known.get(folded(level), level)))
+
+
+def leave_out(data: Responses, name: str) -> Responses:
+    """Keep only the persons who have a value."""
+    present = _variable(data, name).notna()
+    if not present.any():
+        raise InputError(f"Nobody has a value of '{name}', so nobody would be left.")
+    # `select` would drop a property's levels that no item has yet.
+    return data if present.all() else data.select(persons=present).with_items(data.items)
+
+
+def is_numeric(column: pd.Series) -> bool:
+    return column.infer_objects().dtype.kind in "biuf"
+
+
+def non_numbers(column: pd.Series) -> list[str]:
+    texts = map(str, column.dropna().unique())
+    return [] if is_numeric(column) else [text for text in texts if read_number(text) is None]
+
+
+def as_text(value: Any) -> str:
+    """A value as a menu shows it."""
+    return f"{value:.12g}" if isinstance(value, float) else str(plain(value))
+
+
+def as_levels(column: pd.Series) -> pd.Series:
+    """The levels in use, in the order in which a fit takes them."""
+    if _has_levels(column):
+        return column.cat.remove_unused_categories()
+    order = pd.Categorical(column.infer_objects()).categories
+    levels = pd.CategoricalDtype(list(dict.fromkeys(map(as_text, order))))
+    return map_distinct(column, as_text).astype(levels)
+
+
+def same_values(first: pd.Series, second: pd.Series) -> bool:
+    """Whether two versions of a variable are coded alike, for the same persons."""
+    # pandas takes no notice of the levels' order.
+    orders = [list(each.cat.categories) if _has_levels(each) else None for each in (first, second)]
+    return orders[0] == orders[1] and first.array.equals(second.array)
+
+
+def same_persons(first: Responses, second: Responses) -> bool:
+    """Whether two data have the same person variables."""
+    # Edits to the Q-matrix share the table, which may have a million rows.
+    if first._persons is second._persons:
+        return True
+    one, other = first.persons, second.persons
+    return one.columns.equals(other.columns) and all(
+        same_values(column, other[name]) for name, column in one.items()
+    )
+
+
+def _has_levels(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def _variable(data: Responses, name: str) -> pd.Series:
+    persons = data.persons
+    if name not in persons.columns:
+        raise InputError(
+            f"There is no person variable '{name}'. Choose from {listing(persons.columns, 20)}."
+        )
+    return persons[name]
+
+
+def _with(data: Responses, name: str, column: pd.Series) -> Responses:
+    persons = data.persons
+    if same_values(persons[name], column):
+        return data
+    persons[name] = column
+    return data.with_persons(persons)

@@ -1,0 +1,190 @@
+"""Recoding person variables without code: the fits, undo, saving and the scripts."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import eirm_widgets as ew
+from eirm_widgets.analysis import edits, person_edits
+from eirm_widgets.widgets.panels import study_script
+
+BUNDLED = ew.load_dataset("verbal_aggression")
+ROWS = np.arange(316)
+PERSONS = BUNDLED.persons.assign(
+    school=ROWS % 3 + 1,
+    age=np.where(ROWS % 40 == 0, -99, 18 + ROWS * 7 % 45),
+    region=pd.Series(["north", "south", "south", None, "east"]).to_numpy()[ROWS % 5],
+    hours=np.where(ROWS == 9, "-", (ROWS % 60 / 2).astype(str)),
+)
+DATA = BUNDLED.with_persons(PERSONS)
+
+
+@pytest.fixture
+def selector():
+    return ew.ModelSelector(ew.Study(DATA, "lpcm", "mode"))
+
+
+def recode(selector, edit, name, **arguments):
+    selector.handle({"op": "show_variable", "name": name})
+    selector.handle({"op": "recode", "edit": edit, "name": name, **arguments})
+    json.dumps(selector.extensions, allow_nan=False)
+    return selector.extensions["recode"]
+
+
+def tick(selector, name, use=None):
+    selector.handle({"op": "persons", "factors": [name], "on": True, "use": use})
+
+
+def direct_fit(persons, formula):
+    data = ew.Responses(DATA.answers.loc[persons.index], DATA.items, persons)
+    return ew.fit(data, "lpcm", "mode", persons=formula)
+
+
+def assert_same(fit, expected):
+    assert fit.n_persons == expected.n_persons
+    assert fit.deviance == pytest.approx(expected.deviance, abs=1e-4)
+    columns = ["term", "level", "estimate"]
+    pd.testing.assert_frame_equal(fit.effects[columns], expected.effects[columns], atol=1e-5)
+
+
+def run(code, **given):
+    exec(code, given)
+    return given
+
+
+def test_group_codes_are_a_slope_only_on_request(selector):
+    study = selector.study
+    boxes = [box for box in selector.extensions["persons"]["boxes"] if "school" in box["factors"]]
+    assert [box["use"] for box in boxes] == ["groups", "slope"]
+    tick(selector, "school", "groups")
+    assert_same(study.fit, direct_fit(PERSONS.astype({"school": str}), "school"))
+    study.undo()
+    assert study.keywords == {}
+    study.redo()
+    tick(selector, "school", "slope")
+    assert_same(study.fit, direct_fit(PERSONS, "school"))
+    study.undo()
+    assert study.fit.effects.query("kind == 'person'")["level"].tolist() == ["2", "3"]
+    study.reset()
+    selector.handle({"op": "dif", "group": "school", "use": "groups", "by": "mode"})
+    assert ew.dif_table(study.fit)["group"].tolist() == ["2", "3"]
+
+
+def test_every_edit_reaches_the_fit_the_saved_file_and_both_scripts(selector, tmp_path):
+    study = selector.study
+    recode(selector, "set_reference", "school", level="3")
+    assert recode(selector, "mark_missing", "age", codes=["-99"])["variable"]["absent"] == 8
+    recode(selector, "leave_out", "age")
+    recode(selector, "centre", "age", at="40,5")
+    recode(selector, "give_level", "region", level=" not given")
+    recode(selector, "set_reference", "region", level="south")
+    assert "'-'" in recode(selector, "make_numeric", "hours")["refusal"]
+    assert recode(selector, "mark_missing", "hours", codes=["-"])["refusal"] == ""
+    recode(selector, "make_numeric", "hours")
+    recode(selector, "leave_out", "hours")
+    for name in ("school", "age", "region", "hours"):
+        tick(selector, name)
+
+    kept = PERSONS.query("age > 0 and hours != '-'")
+    kept = kept.assign(
+        school=pd.Categorical(kept["school"], [3, 1, 2]),
+        age=kept["age"] - 40.5,
+        region=pd.Categorical(
+            kept["region"].fillna("not given"), ["south", "east", "north", "not given"]
+        ),
+        hours=kept["hours"].astype(float),
+    )
+    expected = direct_fit(kept, "school + age + region + hours")
+    assert_same(study.fit, expected)
+    assert_same(ew.Study.load(study.save(tmp_path / "a.eirm")).fit, expected)
+    assert 'persons["age"] - 40.5' in study_script(study)
+    assert_same(run(study_script(study), data=DATA)["fit"], expected)
+    assert_same(run(ew.export(study, tmp_path / "a.py").read_text("utf-8"))["fit"], expected)
+
+    assert len(study.history.past) == 9
+    for _ in range(9):
+        study.undo()
+    assert study.data is DATA
+    assert_same(study.fit, ew.fit(DATA, "lpcm", "mode"))
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_the_python_tab_repeats_any_run_of_edits(seed):
+    random, study = np.random.default_rng(seed), ew.Study(DATA, "pcm", "1")
+    for _ in range(8):
+        name = random.choice(PERSONS.columns)
+        value = person_edits.as_text(random.choice(study.data.persons[name].dropna().tolist()))
+        edit, *arguments = [
+            (person_edits.make_categorical,),
+            (person_edits.make_numeric,),
+            (person_edits.set_reference, value),
+            (person_edits.centre,),
+            (person_edits.mark_missing, [value]),
+            (person_edits.give_level, '"\\n'),
+            (person_edits.leave_out,),
+        ][random.integers(7)]
+        with study.reporting_errors():
+            study.edit_persons(edit, name, *arguments)
+        assert not re.match(r"\w+Error", study.status)
+    made = run(study_script(study), data=DATA)["fit"].data.persons
+    pd.testing.assert_frame_equal(made, study.data.persons, check_dtype=False)
+    for name in made.select_dtypes("category"):
+        assert list(made[name].cat.categories) == list(study.data.persons[name].cat.categories)
+
+
+def test_scripts_keep_a_baseline_with_the_earlier_coding(tmp_path):
+    study = ew.Study(BUNDLED, "lpcm", "mode", persons="anger + gender")
+    study.pin()
+    study.edit_persons(person_edits.centre, "anger")
+    study.edit_persons(person_edits.set_reference, "gender", "M")
+    assert study.reference.effects.query("term == 'gender'")["level"].tolist() == ["F"]
+    for code in (study_script(study), ew.export(study, tmp_path / "a.py").read_text("utf-8")):
+        made = run(code)
+        assert_same(made["fit"], study.fit)
+        assert_same(made["baseline"], study.baseline)
+
+
+def test_leaving_out_keeps_the_work_and_sets_the_baseline_aside():
+    workbench = ew.Workbench(DATA)
+    study = workbench.study
+    for title in workbench.tabs.titles + workbench.tabs.further:
+        workbench.tabs.selected = title
+    study.edit(edits.set_cell, "S1DoCurse", "mode", "Want")
+    study.pin()
+    pinned = study.baseline
+    study.edit_persons(person_edits.leave_out, "region")
+    for title in workbench.tabs.titles + workbench.tabs.further:
+        workbench.tabs.selected = title
+    assert (study.alarm, study.baseline, study.fit.n_persons) == (False, None, 253)
+    assert "set aside" in study.status
+    assert study.data.items.loc["S1DoCurse", "mode"] == "Want"
+    assert 'data.persons[["region"]].notna()' in workbench.code
+    study.undo()
+    assert (study.baseline, study.fit.n_persons, study.status) == (pinned, 316, "")
+    study.undo()
+    assert study.data is DATA
+
+
+def test_a_variable_in_use_that_loses_values_names_the_control(selector):
+    tick(selector, "age")
+    recode(selector, "mark_missing", "age", codes=["-99"])
+    assert selector.study.stale
+    assert "“Recode”" in selector.study.status
+    recode(selector, "leave_out", "age")
+    assert_same(selector.study.fit, direct_fit(PERSONS.query("age > 0"), "age"))
+
+
+def test_persons_with_several_raters():
+    ratings = ew.load_dataset("writing_ratings")
+    group = np.array([1, 2, 3, np.nan])[np.arange(ratings.n_persons) % 4]
+    data = ratings.with_persons(ratings.persons.assign(group=group))
+    study = ew.Study(data)
+    study.edit_persons(person_edits.leave_out, "group")
+    study.edit_persons(person_edits.make_categorical, "group")
+    study.persons = "group"
+    assert study.data.n_persons == np.isfinite(group).sum()
+    assert not study.stale
+    assert_same(run(study_script(study), data=data)["fit"], study.fit)
