@@ -170,7 +170,7 @@ def _without(data: Responses, item: str) -> Responses:
     rest = Coded(
         np.delete(coded.scores, at, axis=1), coded.codes[:at] + coded.codes[at + 1 :], True
     )
-    return Responses.from_coded(rest, data.answers.index, data.items.drop(index=item), data.persons)
+    return Responses.from_coded(rest, data.row_labels, data.items.drop(index=item), data.persons)
 
 
 def _fragile_effects(fit: Fit) -> dict[str, tuple[str, ...]]:

@@ -12,6 +12,7 @@ from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.core.tally import UNANSWERED
 from eirm_widgets.core.tasks import task
 from eirm_widgets.data.coding import Coded
+from eirm_widgets.data.contents import Origin
 from eirm_widgets.data.item_table import indexed_by_item
 from eirm_widgets.data.limits import MOST_CATEGORIES
 from eirm_widgets.data.responses import Responses
@@ -79,9 +80,9 @@ def simulate(
                 f"The max_score of {listing(np.array(data.item_names)[odd])} in items= is not "
                 "the number of steps. Mend it, or leave that column out."
             )
-    data._simulated = True
-    data._labels = labels if fit is None else fit.data._labels
-    return data
+    return data.with_origin(
+        Origin(simulated=True), labels if fit is None else fit.data.coded.labels
+    )
 
 
 def _from_fit(fit: Fit, theta: Floats, same_layout: bool, random: np.random.Generator) -> Responses:
@@ -90,7 +91,7 @@ def _from_fit(fit: Fit, theta: Floats, same_layout: bool, random: np.random.Gene
     persons, owners = pd.DataFrame(index=index), np.arange(len(theta))
     sources = rows = np.zeros(len(theta), int)
     if same_layout:
-        index, persons, owners = data.answers.index, data.persons, data.person_of_row
+        index, persons, owners = data.row_labels, data.persons, data.person_of_row
         sources, rows = np.arange(data.n_persons), np.arange(data.n_rows)
     elif fit.extras.regression is not None or data.facet_names:
         # Each new person takes a fitted person's variables and raters.
@@ -104,7 +105,7 @@ def _from_fit(fit: Fit, theta: Floats, same_layout: bool, random: np.random.Gene
         )
         if data.facet_names:
             facets = [data.facet_values(name)[rows] for name in data.facet_names]
-            index = pd.MultiIndex.from_arrays([owners, *facets], names=data.answers.index.names)
+            index = pd.MultiIndex.from_arrays([owners, *facets], names=data.row_labels.names)
 
     if (means := fit.person_means(data)) is not None:
         theta = theta + means[sources]

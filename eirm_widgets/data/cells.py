@@ -1,6 +1,5 @@
 """What a typed cell means, whatever its spaces, letter case and decimal mark."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -10,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.core.stopping import watched
-from eirm_widgets.errors import InputError
+from eirm_widgets.data.numbers import read_number
+from eirm_widgets.errors import Cure, InputError, listing
 
 Codes = tuple[Any, ...]
 #: An answer in the form in which answers are compared.
@@ -19,13 +19,7 @@ Meaning = float | str
 #: How programs write an empty cell. "None" is absent, because it is a common label and level.
 BLANKS = frozenset({"", ".", "na", "n/a", "#n/a", "nan", "<na>", "null", "#null!"})
 
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,3})?")
-#: A thousands mark that cannot be a decimal one: 1 200, 1'200, 1,200.5 or 1.200.000.
-_THOUSANDS = re.compile(
-    r"[+-]?[1-9]\d{0,2}(?:([ '])\d{3}(?:\1\d{3})*|([.,])\d{3}(?:(?:\2\d{3})+|(?!\2|$)))(?:[.,]\d+)?"
-)
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
-_TRUTHS = {"false": 0.0, "true": 1.0}
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x1a"))
 
 
@@ -38,19 +32,12 @@ def folded(value: object) -> str:
     return trimmed(str(value)).translate(_FULL_WIDTH).replace("’", "'").casefold()
 
 
-def read_number(text: str) -> float | None:
-    text = folded(text).replace("−", "-")
-    if grouped := _THOUSANDS.fullmatch(text):
-        text = text.replace(grouped[1] or grouped[2], "")
-    return float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else _TRUTHS.get(text)
-
-
 def meaning(value: Any) -> Meaning:
     """1, 1.0 and "1,0" mean the same, as do "No" and "no"."""
     if isinstance(value, int | float | np.number | np.bool_):
         return float(value)
-    number = read_number(str(value))
-    return folded(value) if number is None else number
+    number = read_number(text := folded(value))
+    return text if number is None else number
 
 
 def plain(code: Any) -> Any:
@@ -97,6 +84,27 @@ def usual_spellings(counts: Counter[str]) -> dict[str, str]:
     usual: dict[str, str] = {}
     texts = (text for text, _ in counts.most_common())
     return {text: usual.setdefault(folded(text).removesuffix(".") or text, text) for text in texts}
+
+
+def are_short_codes(levels: Iterable[str]) -> bool:
+    """In levels such as AA, Aa and aa, letter case may be all that tells them apart."""
+    lengths = {len(level) for level in levels if level}
+    return max(lengths, default=0) == 2
+
+
+def case_twins(texts: Iterable[Any]) -> list[str]:
+    """Those of some different texts that equal another but for letter case."""
+    words = [text for text in texts if isinstance(text, str)]
+    counts = Counter(map(folded, words))
+    return sorted((word for word in words if counts[folded(word)] > 1), key=folded)
+
+
+def case_question(what: str, texts: Iterable[Any]) -> InputError:
+    return InputError(
+        f"{what} include {listing(case_twins(texts))}, which differ only in letter case.",
+        Cure("match_case", True, "If they are different"),
+        Cure("match_case", False, "If they are the same"),
+    )
 
 
 def matched(names: Iterable[Any], known: Sequence[str]) -> list[str]:

@@ -1,6 +1,6 @@
 """Turns answers as they were written into scores from 0."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -11,13 +11,24 @@ import numpy as np
 from eirm_widgets.core.compiled import Ints
 from eirm_widgets.core.groups import starts
 from eirm_widgets.core.tally import UNANSWERED, Tally, tally
-from eirm_widgets.data.cells import BLANKS, Codes, Meaning, as_list, matched, meaning, plain
+from eirm_widgets.data.cells import (
+    BLANKS,
+    Codes,
+    Meaning,
+    as_list,
+    matched,
+    meaning,
+    plain,
+    trimmed,
+)
 from eirm_widgets.data.limits import MOST_CATEGORIES, check_steps
 from eirm_widgets.data.scale import Census, check_scale, parts_of_a_point
 from eirm_widgets.data.written import Written
-from eirm_widgets.errors import InputError, listing
+from eirm_widgets.errors import Cure, InputError, listing
 
 Categories = Sequence[Any] | Mapping[Any, Sequence[Any]]
+#: For each item, the name of each score.
+Labels = tuple[tuple[str, ...], ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +41,8 @@ class Coded:
     #: Whether the user stated the top scores, which otherwise are the highest seen.
     declared: bool
     notes: tuple[str, ...] = ()
+    #: None where the codes are their own labels.
+    labels: Labels | None = None
 
     def __post_init__(self) -> None:
         check_steps(self.codes)
@@ -50,10 +63,17 @@ class Coded:
     def tally(self) -> Tally:
         return tally(self.scores, int(self.max_scores.max()) + 1)
 
+    def labels_of(self, item: int) -> tuple[str, ...]:
+        return self.labels[item] if self.labels else tuple(map(str, self.codes[item]))
+
     def take(self, rows: Ints, items: Ints) -> "Coded":
         """Some rows and items, by position. Each item keeps all its categories."""
-        scores = self.scores.T[np.ix_(items, rows)].T
-        return replace(self, scores=scores, codes=tuple(self.codes[at] for at in items))
+        return replace(
+            self,
+            scores=self.scores.T[np.ix_(items, rows)].T,
+            codes=tuple(self.codes[at] for at in items),
+            labels=self.labels and tuple(self.labels[at] for at in items),
+        )
 
 
 class _Scale(NamedTuple):
@@ -70,7 +90,10 @@ def by_item(option: Any, items: Sequence[str], name: str) -> dict[str, Codes]:
         return {} if option is None else dict.fromkeys(items, tuple(as_list(option)))
     names = matched(option, items)
     if unknown := sorted(set(names) - set(items)):
-        raise InputError(f"{name}= names {listing(unknown)}, but the items are {listing(items)}.")
+        raise InputError(
+            f"The codes of '{name}' are given for {listing(unknown)}, but the items are "
+            f"{listing(items)}."
+        )
     return {item: tuple(as_list(codes)) for item, codes in zip(names, option.values(), strict=True)}
 
 
@@ -93,7 +116,10 @@ def stated_categories(
         return {}
     ways = categories.values() if isinstance(categories, Mapping) else [categories]
     if any(isinstance(codes, set | frozenset) for codes in ways):
-        raise InputError("A set has no order. Give categories= as a list, from lowest to highest.")
+        raise InputError(
+            "A set has no order.",
+            Cure("categories", when="To list the codes from lowest to highest"),
+        )
     stated = by_item(categories, items, "categories")
     return {
         item: tuple(code for code in stated[item] if meaning(code) not in gone)
@@ -109,21 +135,22 @@ def code_answers(written: Written, stated: Mapping[str, Codes], max_scores: Ints
     rest, notes = [at for at, item in enumerate(items) if item not in declared], tuple[str, ...]()
     for at, item in enumerate(items):
         if item in declared:
-            lookup[at] = _lookup(written, _declared_scores(item, declared[item], written.given(at)))
+            lookup[at] = _declared_scores(written, at, declared[item])
     if rest:
         census = written.census(rest)
         scale = _found_scale(census, None if max_scores is None else max_scores[rest])
         if declared and scale.codes[0][:2] != (0, 1):
             raise InputError(
                 f"Only some items have their categories stated, and the codes of "
-                f"{listing(census.items)} are not scores from 0. Add them to categories=."
+                f"{listing(census.items)} are not scores from 0.",
+                Cure("categories", when="To state theirs too"),
             )
         lookup[rest], notes = _lookup(written, scale.score_of), scale.notes
         declared.update(zip(census.items, scale.codes, strict=True))
     codes = tuple(map(declared.__getitem__, items))
     if max_scores is not None and (odd := max_scores + 1 != list(map(len, codes))).any():
         raise InputError(
-            f"max_score and categories= disagree for {listing(compress(items, odd))}. "
+            f"max_score and the stated categories disagree for {listing(compress(items, odd))}. "
             "Give only one of them."
         )
     check_steps(codes)
@@ -134,26 +161,48 @@ def with_max_scores(coded: Coded, max_scores: Ints, items: Sequence[str]) -> Cod
     """The same scores, with each item's codes carried on or cut back to a stated top."""
     _refuse_above(coded.scores.max(axis=0), max_scores, items)
     codes = tuple(map(_resized, coded.codes, max_scores.tolist()))
-    return replace(coded, codes=codes, declared=True)
+    return replace(
+        coded,
+        codes=codes,
+        declared=True,
+        labels=coded.labels
+        and tuple(
+            (*coded.labels_of(at), *map(str, each[len(coded.codes[at]) :]))[: len(each)]
+            for at, each in enumerate(codes)
+        ),
+    )
 
 
 def _lookup(written: Written, score_of: Mapping[Meaning, int]) -> list[int]:
     return [score_of.get(meant, UNANSWERED) for meant in written.meanings]
 
 
-def _declared_scores(item: str, codes: Codes, given: Mapping[Meaning, Any]) -> dict[Meaning, int]:
-    score_of = {meaning(code): score for score, code in enumerate(codes)}
-    if len(score_of) < len(codes) or not 2 <= len(codes) <= MOST_CATEGORIES:
+def place_among(codes: Codes) -> Callable[[Any], int | None]:
+    """Finds an answer among codes: as it is spelt or, where only one fits, in any letter case."""
+    meant = list(map(meaning, codes))
+    loose = {each: at for at, each in enumerate(meant) if meant.count(each) == 1}
+    exact = {trimmed(str(code)): at for at, code in enumerate(codes) if isinstance(meant[at], str)}
+    return lambda answer: exact.get(trimmed(str(answer)), loose.get(meaning(answer)))
+
+
+def _declared_scores(written: Written, item: int, codes: Codes) -> Ints:
+    name, place = written.items[item], place_among(codes)
+    if not 2 <= len(codes) <= MOST_CATEGORIES or [*map(place, codes)] != [*range(len(codes))]:
         raise InputError(
-            f"Item '{item}' needs 2 to {MOST_CATEGORIES} different categories, "
+            f"Item '{name}' needs 2 to {MOST_CATEGORIES} different categories, "
             f"not {listing(codes)}."
         )
-    if strays := [spelling for meant, spelling in given.items() if meant not in score_of]:
+    scores = {at: place(written.spellings[at]) for at in written.used(item)}
+    if strays := [written.spellings[at] for at, score in scores.items() if score is None]:
         raise InputError(
-            f"Item '{item}' has the answers {listing(strays)}, which are not among "
-            f"its categories {listing(codes)}. Add them to categories= or to missing=."
+            f"Item '{name}' has the answers {listing(strays)}, which are not among "
+            f"its categories {listing(codes)}.",
+            Cure("categories", when="To add them in their places"),
+            Cure("missing", strays, "If they mean no answer"),
         )
-    return score_of
+    lookup = np.full(len(written.meanings), UNANSWERED)
+    lookup[list(scores)] = list(scores.values())
+    return lookup
 
 
 def _found_scale(census: Census, max_scores: Ints | None) -> _Scale:
@@ -201,7 +250,8 @@ def _refuse_above(highest: Ints, max_scores: Ints, items: Sequence[str]) -> None
     if (odd := highest > max_scores).any():
         raise InputError(
             f"There are scores above max_score in {listing(compress(items, odd))}. Scores count "
-            "from 0. Raise max_score or, if a code means no answer, give it in missing=."
+            "from 0, so max_score may have to be raised.",
+            Cure("missing", when="If a code means no answer"),
         )
 
 

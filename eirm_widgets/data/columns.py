@@ -70,5 +70,5 @@ def named_columns(wanted: Sequence[Any], present: Sequence[str], source: str) ->
 def chosen_items(columns: Sequence[Any], present: Sequence[str]) -> list[str]:
     """Read the option `columns`."""
     if not columns:
-        raise InputError(f"columns= is empty. Choose the items from {listing(present)}.")
-    return named_columns(columns, present, "columns=")
+        raise InputError(f"No column is chosen. Choose the items from {listing(present)}.")
+    return named_columns(columns, present, "The choice of items")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from eirm_widgets.data.contents import Origin
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError, listing
 
@@ -70,10 +71,8 @@ def load_dataset(name: str) -> Responses:
     if "person" in table.columns:
         table = table.set_index(["person", *dataset.facets])
     data = Responses(table[items.index], items, table.drop(columns=items.index))
-    data._source, data._published_formula = name, dataset.formula
-    data._labels = (dataset.labels,) * len(items) if dataset.labels else None
-    data._simulated = dataset.simulated
-    return data
+    origin = Origin(data.origin.notes, dataset.simulated, name, dataset.formula)
+    return data.with_origin(origin, (dataset.labels,) * len(items) if dataset.labels else None)
 
 
 def load_items(name: str) -> pd.DataFrame:

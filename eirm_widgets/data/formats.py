@@ -4,10 +4,11 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,9 +18,18 @@ import pandas as pd
 
 from eirm_widgets.core.stopping import stop_if_asked, watched
 from eirm_widgets.data import limits
-from eirm_widgets.data.cells import matched, plain, trimmed
-from eirm_widgets.data.sheet import HEAD_ROWS, Sheet, from_grid
-from eirm_widgets.errors import InputError, Stopped, listing
+from eirm_widgets.data.cells import as_list, matched, plain, trimmed
+from eirm_widgets.data.grid import Grid
+from eirm_widgets.data.numbers import TWO_WAYS, Notation
+from eirm_widgets.data.sheet import (
+    HEAD_ROWS,
+    ITEM_TABLE,
+    Placing,
+    Sheet,
+    from_grid,
+    with_whole_numbers,
+)
+from eirm_widgets.errors import Cure, InputError, Stopped, listing
 
 TEXT = (".csv", ".tsv", ".tab", ".txt", ".dat")
 WORKBOOKS = (".xlsx", ".xlsm", ".xls")
@@ -28,6 +38,10 @@ SUFFIXES = (*TEXT, *WORKBOOKS, *LABELLED)
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _SEPARATORS = [",", ";", "\t", "|", " "]
+_UNCALCULATED = re.compile(
+    rb'<c\s(?![^>]*\bt="str")[^>]*?\br="([A-Z]+\d+)"[^>]*>\s*<f\b[^>]*?(?:/>|>[^<]*</f>)\s*'
+    rb"(?:<v\s*/>|<v></v>)?\s*</c>"
+)
 _SAMPLE = 20_000
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br=["\']([A-Za-z]+)(\d+)[^>]*(?<!/)>')
 
@@ -39,6 +53,9 @@ def read_sheet(
     sheet: str | None = None,
     separator: str | None = None,
     encoding: str | None = None,
+    header: int | None = None,
+    skip_rows: int | Iterable[int] | None = None,
+    decimal: str | None = None,
 ) -> Sheet:
     """The table in a file. Its header is looked for first in a row with an `expected` name."""
     if not isinstance(path, str | PathLike):
@@ -52,20 +69,23 @@ def read_sheet(
     if suffix not in SUFFIXES:
         raise InputError(f"'{file.name}' cannot be read. Save it as {listing(SUFFIXES, 20)}.")
     limits.check_bytes(f"'{file.name}'", file.stat().st_size, limits.MOST_FILE_BYTES)
+    skipped = None if skip_rows is None else as_list(skip_rows)
+    if not all(isinstance(row, int | np.integer) for row in [*(skipped or ()), header or 1]) or (
+        header is not False and header == 0
+    ):
+        raise InputError(
+            "Rows are given by their numbers, from 1 as a spreadsheet shows them.",
+            Cure("header", False, "If there are no column names"),
+        )
+    if decimal not in (None, ".", ","):
+        raise InputError(f"The decimal mark is a point or a comma, not {decimal!r}.")
+    placing = Placing(expected, header, skipped)
     with _naming(file):
         if suffix in LABELLED:
-            return _read_labelled(file, encoding)
+            return _read_labelled(file, encoding, skipped or [])
         if suffix in WORKBOOKS:
-            grid, sheets = _workbook_cells(file, sheet)
-            return from_grid(grid, expected, sheets=sheets)
-        grid, separator = _text_cells(file, separator, encoding)
-        found = from_grid(grid, expected, semicolons=separator == ";")
-        if separator == " " and (short := found.cells.iloc[:, -1].isna()).any():
-            raise InputError(
-                f"Row {short.idxmax()} has too few cells, and spaces cannot show which are empty. "
-                "Write NA in those, or save the file with commas or tabs."
-            )
-        return found
+            return _read_workbook(file, sheet, placing, decimal)
+        return _read_text(file, separator, encoding, placing, decimal)
 
 
 @contextmanager
@@ -75,7 +95,7 @@ def _naming(file: Path) -> Iterator[None]:
     except Stopped:
         raise
     except InputError as error:
-        raise InputError(f"'{file.name}' cannot be read. {error}") from None
+        raise InputError(f"'{file.name}' cannot be read. {error.cause}", *error.cures) from None
     except Exception as error:  # each library has errors of its own for a damaged file
         raise InputError(
             f"'{file.name}' cannot be read as a {file.suffix} file: {str(error).strip()}. Mend it, "
@@ -83,81 +103,98 @@ def _naming(file: Path) -> Iterator[None]:
         ) from error
 
 
-class _Watched(io.BytesIO):
-    """Bytes whose reader can be stopped, and shows that it is working."""
-
-    def read(self, size: int | None = -1, /) -> bytes:
-        stop_if_asked()
-        return super().read(size)
-
-
-def _text_cells(
-    file: Path, separator: str | None, encoding: str | None
-) -> tuple[pd.DataFrame, str]:
-    import chardet
-    import clevercsv
-
-    raw = file.read_bytes()
-    if encoding is None:
-        found = chardet.detect(
-            raw, include_encodings=_ENCODINGS, max_bytes=len(raw) + 1, prefer_superset=True
-        )
-        encoding = found["encoding"]
-    if encoding is None:
-        raise InputError("It is not text. Give it its true ending, or save it as CSV.")
-    text = io.TextIOWrapper(io.BytesIO(raw), encoding).read()
+def _read_text(
+    file: Path, separator: str | None, encoding: str | None, placing: Placing, decimal: str | None
+) -> Sheet:
+    keyword = "items_encoding" if tuple(placing.expected) == ITEM_TABLE else "encoding"
+    text, assumed = _decoded(file.read_bytes(), encoding, keyword)
     if not text.strip():
         raise InputError("It is empty.")
-    if separator is None:
-        sample = text[: text.find("\n", _SAMPLE) + 1 or None][: 10 * _SAMPLE]
-        dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
-        if dialect is None:
-            raise InputError("Its separator is unclear. Give it, as in separator=';'.")
-        separator = dialect.delimiter or ","
-
-    options: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True}
-    head = list(islice(csv.reader(io.StringIO(text[: 100 * _SAMPLE]), **options), HEAD_ROWS))
-    width = max(map(len, head))
-    limits.check_cells(text.count("\n") + 1, width, limits.MOST_FILE_CELLS)
+    separator = separator or _separator(text)
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    rows = _closed(reader, separator)
+    head = list(islice(rows, HEAD_ROWS))
+    width, n_lines = max(map(len, head)), text.rstrip("\n").count("\n") + 1
+    limits.check_cells(n_lines, width, limits.MOST_FILE_CELLS)
     body = [row for row in head[1:] if row]
     if (
         len(head[0]) == width - 1 > 1
         and all(len(row) == width for row in body)
         and any(row[-1].strip() for row in body)
     ):
-        text = f'""{separator}{text}'  # R's write.table gives its row names no header
-    grid = pd.read_csv(
-        _Watched(text.encode()),
-        header=None,
-        names=range(width),
-        dtype=object,
-        na_filter=False,
-        skip_blank_lines=False,
-        **options,
+        head[0].insert(0, "")  # R's write.table gives its row names no header
+    grid = Grid.of(chain(head, rows), decimal)
+    sheet = from_grid(grid, placing, Notation(decimal, "," if separator == ";" else "."))
+    if separator == " " and (short := sheet.cells.iloc[:, -1].isna()).any():
+        raise InputError(
+            f"Row {short.idxmax()} has too few cells, and spaces cannot show which are empty. "
+            "Write NA in those, or save the file with commas or tabs."
+        )
+    names = tuple(each for each in grid.texts if not each.isascii()) if assumed else ()
+    if not names:
+        return sheet
+    note = (
+        f"The encoding was assumed to be {assumed}. If {listing(names, 5)} should read otherwise, "
+        f"give another, as in {keyword}='cp1250' or {keyword}='gbk'."
     )
-    if len(grid) < text.rstrip("\n").count("\n") + 1:
-        _refuse_swallowed_rows(grid, separator)
-    return grid, separator
+    return replace(sheet, assumed_encoding=assumed, encoded_names=names, notes=(*sheet.notes, note))
 
 
-def _refuse_swallowed_rows(grid: pd.DataFrame, separator: str) -> None:
+def _decoded(raw: bytes, encoding: str | None, keyword: str) -> tuple[str, str | None]:
+    """The text, and its encoding if the bytes cannot confirm it."""
+    import chardet
+
+    stated = encoding is not None
+    if not stated:
+        encoding = chardet.detect(
+            raw, include_encodings=_ENCODINGS, max_bytes=len(raw) + 1, prefer_superset=True
+        )["encoding"]
+    try:
+        text = io.TextIOWrapper(io.BytesIO(raw), encoding or "utf-8").read()
+    except (UnicodeError, LookupError) as error:
+        raise InputError(
+            f"It is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}.",
+            Cure(keyword, when="To name its encoding, such as cp1250 or gbk"),
+        ) from error
+    if encoding is None:
+        raise InputError("It is not text. Give it its true ending, or save it as CSV.")
+    return text, None if stated or encoding.lower().startswith("utf") else encoding
+
+
+def _separator(text: str) -> str:
+    import clevercsv
+
+    sample = text[: text.find("\n", _SAMPLE) + 1 or None][: 10 * _SAMPLE]
+    dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
+    if dialect is None:
+        raise InputError("Its separator is unclear.", Cure("separator", ";", "For semicolons"))
+    return dialect.delimiter or ","
+
+
+def _closed(rows: Iterable[list[str]], separator: str) -> Iterator[list[str]]:
     """A quotation mark that is left open makes one cell of the rows up to the next."""
-    before_number = re.compile(re.escape(separator) + r"\d")
-    for _, column in grid.items():
-        for text in column.dropna().unique():
-            if "\n" in text and len(before_number.findall(text)) >= max(grid.shape[1] - 1, 2):
-                raise InputError(
-                    f"A quotation mark in row {np.argmax(column == text) + 1} is not closed, so "
-                    "the rows after it would be lost. Close it, or remove it."
-                )
+    before_number, number, width = re.compile(re.escape(separator) + r"\d"), 0, 3
+    try:
+        for row in rows:
+            number, width = number + 1, max(width, len(row))
+            broken = [cell for cell in row if "\n" in cell] if "\n" in "".join(row) else []
+            if broken and max(len(before_number.findall(cell)) for cell in broken) >= width - 1:
+                break
+            yield row
+        else:
+            return
+    except csv.Error:  # the cell has outgrown what the reader holds
+        number += 1
+    raise InputError(
+        f"A quotation mark in row {number} is not closed, so the rows after it would be lost. "
+        "Close it, or remove it."
+    )
 
 
-def _workbook_cells(file: Path, sheet: str | None) -> tuple[pd.DataFrame, tuple[str, ...]]:
-    """The cells as text, and the names of the sheets with the one that was read first."""
+def _read_workbook(file: Path, sheet: str | None, placing: Placing, decimal: str | None) -> Sheet:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    if zipfile.is_zipfile(file):
-        _check_unpacked_size(file)
+    suspects = _scan_workbook(file) if zipfile.is_zipfile(file) else set()
     with CalamineWorkbook.from_path(file) as book:
         names = [
             each.name
@@ -172,22 +209,60 @@ def _workbook_cells(file: Path, sheet: str | None) -> tuple[pd.DataFrame, tuple[
             )
         elif (name := matched([sheet], book.sheet_names)[0]) not in book.sheet_names:
             raise InputError(f"It has no sheet '{sheet}'. Choose from {listing(names)}.")
-        cells = load(name)
-        rows: list[list[Any]] = cells.to_python(preserve_errors=True)
-        first_row = cells.start[0] if cells.start else 0
-    grid = pd.DataFrame([list(map(_as_text, row)) for row in watched(rows)], dtype=object)
-    grid.index += first_row
-    return grid, tuple(dict.fromkeys([name, *names]))
+        cells = load(name, load_merged_cells=True)
+        rows: list[list[Any]] = cells.to_python(skip_empty_area=False, preserve_errors=True)
+    grid = Grid.of((list(map(_as_text, row)) for row in watched(rows)), decimal)
+    formulas = _uncalculated(file, name, suspects, rows) if suspects else {}
+    try:
+        table = from_grid(
+            grid, placing, Notation(decimal), cells.merged_cell_ranges or (), formulas
+        )
+    except InputError:
+        if not formulas:
+            raise
+        raise uncalculated_error(formulas.values()) from None
+    others = [each for each in names if each != name]
+    notes = [f"The sheet '{name}' was read, not {listing(others)}."] if others else []
+    return replace(table, sheets=(name, *others), notes=(*notes, *table.notes))
+
+
+def uncalculated_error(cells: Iterable[str]) -> InputError:
+    return InputError(
+        f"The formulas in cells such as {listing(cells)} have no stored value. Open the workbook "
+        "in a spreadsheet program, and save it again."
+    )
 
 
 def _as_text(cell: Any) -> str:
     if isinstance(cell, float):
-        return f"{cell:.15g}"  # as Excel shows it
+        text = f"{cell:.15g}"  # as Excel shows it
+        # A true number such as 3.283 must not pass for one with thousands.
+        return f"{text}0" if TWO_WAYS.fullmatch(text) else text
     return str(getattr(cell, "value", cell))  # an error, such as #DIV/0!, has a value
 
 
-def _check_unpacked_size(file: Path) -> None:
-    """A small workbook can unpack to gigabytes, or span billions of cells with one far corner."""
+def _uncalculated(
+    file: Path, sheet: str, suspects: set[str], rows: list[list[Any]]
+) -> dict[int, str]:
+    """By column, the first of the suspect cells that is an empty formula on this sheet."""
+    from openpyxl import load_workbook
+
+    cells: dict[int, str] = {}
+    with closing(load_workbook(file, read_only=True)) as book:
+        for cell in watched(chain.from_iterable(book[sheet].iter_rows())):
+            if cell.data_type == "f" and cell.coordinate in suspects:
+                stored = rows[cell.row - 1][cell.column - 1 :] if cell.row <= len(rows) else []
+                if stored[:1] in ([], [""]):
+                    cells.setdefault(cell.column - 1, cell.coordinate)
+    return cells
+
+
+def _scan_workbook(file: Path) -> set[str]:
+    """Check its size, and name the cells of any sheet whose formulas were never calculated.
+
+    A small workbook can unpack to gigabytes, or span billions of cells with one far corner.
+    """
+    uncalculated: set[str] = set()
     with zipfile.ZipFile(file) as archive:
         size = sum(member.file_size for member in archive.infolist())
         limits.check_bytes("Unpacked, it", size, limits.MOST_FILE_BYTES)
@@ -201,14 +276,17 @@ def _check_unpacked_size(file: Path) -> None:
                         n_rows = max(n_rows, *map(int, rows))
                         n_columns = max(n_columns, *map(_column_number, letters))
                         limits.check_cells(n_rows, n_columns, limits.MOST_WORKBOOK_CELLS)
+                    if b"<f" in chunk:
+                        uncalculated.update(map(bytes.decode, _UNCALCULATED.findall(rest + chunk)))
                     rest = chunk[-1000:]
+    return uncalculated
 
 
 def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
 
 
-def _read_labelled(file: Path, encoding: str | None) -> Sheet:
+def _read_labelled(file: Path, encoding: str | None, skipped: list[int]) -> Sheet:
     import pyreadstat
 
     read = pyreadstat.read_dta if file.suffix.lower() == ".dta" else pyreadstat.read_sav
@@ -231,4 +309,8 @@ def _read_labelled(file: Path, encoding: str | None) -> Sheet:
         for name, by_code in about.variable_value_labels.items()
     }
     wording = {name: text for name, text in about.column_names_to_labels.items() if text}
-    return Sheet(table.set_axis(pd.RangeIndex(1, len(table) + 1)), labels=labels, wording=wording)
+    cells = table.set_axis(pd.RangeIndex(1, len(table) + 1)).drop(skipped, errors="ignore")
+    numbers = cells.select_dtypes(float)
+    parts = with_whole_numbers(numbers.to_numpy(float), cells.index, numbers.columns)
+    typed = pd.concat([*parts, cells.drop(columns=numbers.columns)], axis=1)[cells.columns]
+    return Sheet(cells, typed, labels, wording)

@@ -1,20 +1,28 @@
 """The persons' IDs: finding them in a table, and matching another table to them."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from eirm_widgets.data.cells import folded, plain, trimmed
-from eirm_widgets.errors import InputError, listing
+from eirm_widgets.core.compiled import Ints
+from eirm_widgets.data.cells import distinct_cells, folded, plain, trimmed
+from eirm_widgets.errors import Cure, InputError, listing
 
+#: Only so many columns are tried as an ID, or as part of one.
+MOST_TRIED = 30
+_NAMED_AS_ID = re.compile(r"(?i:person|(.*[\W_])?id)|.*[a-z]I[dD]")
 #: Joins the parts of an ID that several columns make, and the names of those columns.
 JOINT = "/"
 
 
 def as_text(ids: Iterable[Any]) -> pd.Index:
     """The form in which IDs are compared: 7, 7.0 and " 7" are the same."""
+    if isinstance(ids, pd.Index | pd.Series) and ids.dtype == np.int64:
+        return pd.Index(list(map(str, ids.tolist())), dtype=object)
     return pd.Index([trimmed(str(plain(each))) for each in ids], dtype=object)
 
 
@@ -28,28 +36,144 @@ def are_row_numbers(index: pd.Index) -> bool:
     return index.equals(pd.RangeIndex(len(index)))
 
 
-def in_order_of(table: pd.DataFrame, persons: pd.Index, id_column: str | None) -> pd.DataFrame:
-    """Match a table's rows to persons by ID, or by order if one side has only row numbers."""
-    ids = _ids_by_name(table, str(id_column or persons.name or "person"))
-    if ids is not None and not persons.is_unique and as_text(ids).equals(as_text(persons)):
-        return table.set_axis(persons)
-    if ids is None:
-        if table.index.equals(persons) and not are_row_numbers(persons):
-            return table
-        ids = _ids_by_values(table, persons, id_column)
-    if ids is None:
-        if len(table) != len(persons):
-            raise InputError(
-                f"The person variables have {len(table):,} rows and the answers have "
-                f"{len(persons):,} persons. Give one row for each person, or give both an ID."
-            )
-        if not (are_row_numbers(persons) or are_row_numbers(table.index)):
-            raise InputError(
-                "The person variables and the answers label their rows differently. Give both "
-                "the same index."
-            )
-        return table.set_axis(persons)
+def id_names(names: Iterable[Any]) -> list[Any]:
+    """The columns that are called `person` or end in ID, the barest first."""
+    named = [name for name in names if _NAMED_AS_ID.fullmatch(str(name))]
+    return sorted(named, key=lambda name: folded(name) not in ("person", "id"))
+
+
+def find_id(variables: pd.DataFrame, leading: Sequence[str]) -> Any:
+    """The column that names each row: one so called, or one before the items that never repeats."""
+    named = id_names(variables.columns)
+    for name in [*named, *leading[:MOST_TRIED]]:
+        column = variables[name]
+        if column.hasnans or len(distinct_cells(column)[1]) < len(column):
+            continue
+        if name in named or pd.api.types.infer_dtype(column) == "string":
+            return name
+        # A few ages may all differ too.
+        is_serial = column.dtype.kind in "iu" and np.ptp(column) < 2 * len(column)
+        if (
+            column.dtype.kind in "iuf"
+            and (is_serial or len(column) >= 50)
+            and not (column % 1).any()
+        ):
+            return name
+    return None
+
+
+def key_pair(table: pd.DataFrame) -> tuple[str, str] | None:
+    """Two columns that each repeat, but never together, as a person and an item or a rater do."""
+    rows = table.iloc[:, :MOST_TRIED]
+    rows = rows.sample(20_000, random_state=0) if len(rows) > 20_000 else rows
+    places = {name: distinct_cells(column)[0] + 1 for name, column in rows.items()}
+    n = len(rows)
+    ties = {name: (np.bincount(each) ** 2).sum() - n for name, each in places.items()}
+    for first, second in combinations(places, 2):
+        by_chance = float(ties[first]) * ties[second] / (2 * n * n)
+        if by_chance > 8 and not _repeats(places[first], places[second]):
+            one, other = sorted([first, second], key=ties.__getitem__)
+            return str(one), str(other)
+    return None
+
+
+def second_part(ids: Ints, cells: Ints, others: pd.DataFrame) -> tuple[Any, list[Any], bool]:
+    """Why the `cells` of long data repeat, or the `ids` themselves in wide data.
+
+    Returns a column that tells the rows apart, the variables that differ within an ID, and whether
+    any is the same within each ID, which speaks for one person who was seen several times.
+    """
+    places = {
+        name: distinct_cells(column)[0] + 1 for name, column in others.iloc[:, :MOST_TRIED].items()
+    }
+    sizes = {name: len(np.unique(each)) for name, each in places.items()}
+    able = [name for name in places if sizes[name] < len(ids) / 2 + 1]
+    able = [name for name in able if not _repeats(cells, places[name])]
+    if not able:
+        return None, [], False
+    part = min(able, key=sizes.__getitem__)
+    persons = pd.factorize(ids * (places[part].max() + 1) + places[part])[0]
+    rest = [
+        n
+        for n in places
+        if _is_fixed(persons, places[n]) and not _is_fixed(places[part], places[n])
+    ]
+    differing = [name for name in rest if not _is_fixed(ids, places[name])]
+    return part, differing, len(differing) < len(rest)
+
+
+def repeat_cures(
+    person: list[str], facets: list[str], why: tuple[Any, list[Any], bool]
+) -> tuple[str, list[Cure]]:
+    """A sentence and the cures for rows with the same ID, from what `second_part` returned."""
+    part, differing, is_one_person = why
+    if part is None:
+        return "Keep one of each.", [Cure("facets", when="If a column names raters or occasions")]
+    apart = Cure("person", [part, *person], f"If the IDs start again in each '{part}'")
+    together = Cure("facets", [*facets, part], "If they are raters or occasions of one person")
+    if differing and not is_one_person:
+        return f"They differ in {listing([part, *differing])}, as different persons would.", [apart]
+    return f"They differ in '{part}'.", [together] if is_one_person else [apart, together]
+
+
+def _repeats(first: Ints, second: Ints) -> bool:
+    return not pd.Index(first * (second.max() + 1) + second).is_unique
+
+
+def _is_fixed(groups: Ints, values: Ints) -> bool:
+    return len(np.unique(groups * (values.max() + 1) + values)) == len(np.unique(groups))
+
+
+def in_order_of(table: pd.DataFrame, persons: pd.Index) -> pd.DataFrame:
+    """Match a table's rows to persons by ID or index, or by order if one side has row numbers."""
+    has_ids = persons.name not in (None, "row") and not (
+        persons.name == "person" and are_row_numbers(persons)
+    )
+    ids = id_column(table, persons, str(persons.name)) if has_ids else None
+    if ids is None and not table.index.equals(persons):
+        is_fuller = len(table) > len(persons) and are_row_numbers(persons)
+        covers = persons.is_unique and not is_fuller and _share(persons, table.index) == 1
+        if covers or (has_ids and not are_row_numbers(table.index)):
+            ids = table.index
+    elif ids is None and are_row_numbers(persons) and "person" in table.columns:
+        # A table of scores, sorted and read again.
+        ids = pd.Index(table["person"]) if _share(persons, table["person"]) == 1 else None
+    if ids is not None:
+        return by_id(table, ids, persons)
+    if len(table) != len(persons):
+        raise InputError(
+            f"The person variables have {len(table):,} rows and the answers have "
+            f"{len(persons):,} persons. Give one row for each person, or give both an ID."
+        )
+    if not (
+        table.index.equals(persons) or are_row_numbers(persons) or are_row_numbers(table.index)
+    ):
+        raise InputError(
+            "The person variables and the answers label their rows differently. Give both the "
+            "same index."
+        )
+    return table.set_axis(persons)
+
+
+def id_column(table: pd.DataFrame, persons: pd.Index, name: str) -> pd.Index | None:
+    """A table's IDs: in columns of the same name, or else in one that holds most of `persons`."""
+    columns = {folded(column): column for column in table.columns}
+    for parts in ([folded(name)], folded(name).split(JOINT)):
+        if all(part in columns for part in parts):
+            return joined(table[[columns[part] for part in parts]])
+    if folded(table.index.name) == folded(name):
+        return table.index
+    candidates = [table.index] if table.index.name is not None else []
+    for label in [*id_names(table.columns), *table.columns[:MOST_TRIED]]:
+        if len(distinct_cells(table[label])[1]) > 0.9 * len(table):
+            candidates.append(pd.Index(table[label]))
+    return next((ids for ids in candidates if _share(persons, ids) > 0.8), None)
+
+
+def by_id(table: pd.DataFrame, ids: pd.Index, persons: pd.Index) -> pd.DataFrame:
     name, ids, wanted = ids.name, as_text(ids), as_text(persons)
+    if ids.equals(wanted):
+        return table.set_axis(persons)
     if len(repeated := ids[ids.duplicated() & ids.isin(wanted)].unique()):
         raise InputError(f"The person variables have more than one row for {listing(repeated)}.")
     if len(absent := wanted.difference(ids, sort=False)):
@@ -60,35 +184,5 @@ def in_order_of(table: pd.DataFrame, persons: pd.Index, id_column: str | None) -
     return table.iloc[ids.get_indexer_for(wanted)].set_axis(persons)
 
 
-def _ids_by_name(table: pd.DataFrame, name: str) -> pd.Index | None:
-    columns = {folded(column): column for column in table.columns}
-    for parts in ([folded(name)], folded(name).split(JOINT)):
-        if all(part in columns for part in parts):
-            return joined(table[[columns[part] for part in parts]])
-    return None
-
-
-def _ids_by_values(
-    table: pd.DataFrame, persons: pd.Index, id_column: str | None
-) -> pd.Index | None:
-    """The index or the column that holds most of the persons' IDs."""
-    unnamed = id_column is None and persons.name in (None, "person")
-    if unnamed and are_row_numbers(persons):
-        # Row numbers are no IDs, though a table that was sorted still has them as its index.
-        shuffled = not table.index.equals(persons) and len(table) == len(persons)
-        return table.index if shuffled and persons.isin(table.index).all() else None
-    if not persons.is_unique:
-        return None
-    columns = [pd.Index(column) for _, column in table.items() if column.is_unique]
-    if table.index.name is not None or unnamed:
-        candidates = [table.index, *columns]
-    elif id_column is not None and table.index.dtype.kind in "iu" and are_row_numbers(table.index):
-        candidates = columns
-    else:
-        candidates = [*columns, table.index]
-    wanted = as_text(persons)
-    shares = [wanted.isin(as_text(ids)).mean() for ids in candidates]
-    if not candidates or max(shares) <= 0.5:
-        return None
-    best = candidates[int(np.argmax(shares))]
-    return None if best is table.index and are_row_numbers(best) and max(shares) < 1 else best
+def _share(persons: pd.Index, ids: Iterable[Any]) -> float:
+    return float(as_text(persons).isin(as_text(ids)).mean())

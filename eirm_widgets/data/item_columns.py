@@ -1,218 +1,293 @@
-"""Tells the items of a table from the IDs, ages and totals beside them."""
+"""Tells the items of a table from the IDs, ages and totals beside them.
 
-import re
+The evidence is a series of names, shared codes, shared value labels, and whether a column goes
+with the others. No word in a name counts.
+"""
+
 from collections import Counter
-from collections.abc import Sequence
-from functools import lru_cache
-from statistics import median_low
-from typing import NamedTuple
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from functools import cached_property
+from itertools import count
+from math import gcd
+from typing import Literal
 
 import numpy as np
-import pandas as pd
 
-from eirm_widgets.core.compiled import Flags, Floats
-from eirm_widgets.data.cells import Meaning, distinct_cells, is_ordered, meaning, plain
+from eirm_widgets.core.compiled import Floats
+from eirm_widgets.data.agreement import Trait, correlation, shares_explained, standardised
+from eirm_widgets.data.cells import Meaning, distinct_cells, is_ordered, meaning
 from eirm_widgets.data.columns import Columns
+from eirm_widgets.data.limits import MOST_CATEGORIES
 from eirm_widgets.data.scale import usual_for_no_answer
-from eirm_widgets.errors import InputError, listing
+from eirm_widgets.data.series import series_of
 
-_IDS = "id|pid|subj(ect)?|person|participant|respondent|student|examinee|case"
-_PERSON_ID = re.compile(f"({_IDS})( ?(id|no|nr|number|code))?")
-_ABOUT_PERSONS = re.compile(
-    f"{_PERSON_ID.pattern}|.* id|name|rater|unnamed( [0-9]+)?|age( group)?|alter|edad|gender|sex|"
-    "geschlecht|sexo|(fe)?male|group|condition|cohort|booklet|country|"
-    "total( score)?|(sum|raw) ?score"
-)
-#: These may be in an item's name too, so they count only beside numbered items, or for values
-#: beyond the items' scale.
-_MEASURES = frozenset(
-    {"total", "tot", "sum", "score", "mean", "age", "year", "years", "time", "duration", "weight"}
-    | {"grade", "class", "school", "index", "row", "correct", "points", "punkte", "summe"}
-    | {"alter", "gender", "sex", "education", "educ", "income", "ses", "ethnicity", "race", "wave"}
-)
+Role = Literal["item", "variable", "total", "unclear"]
+
 _SAMPLE = 1000
 #: An item seldom has more categories than a scale from 0 to 10.
 _MANY_CODES = 11
+#: The items explain all of a total's variance but its rounding, and far less of another item's.
+_TOTAL, _NEARLY_TOTAL = 0.995, 0.85
 
 
-class Sample(NamedTuple):
-    """Rows from all over a table, without the cells that mean no answer."""
+def column_roles(
+    table: Columns,
+    absent: Sequence[frozenset[Meaning]],
+    declared: Collection[str],
+    value_labels: Mapping[str, Mapping[float, str]],
+) -> dict[str, Role]:
+    """What each column is. Those that are `declared` are items."""
+    names = table.names
+    numbers, words = _sample(table, absent)
+    series = series_of(tuple(names))
+    is_one_series = series and len(set(map(series.get, names))) == 1 and not (words or value_labels)
+    if is_one_series and len(set(np.fmax.reduce(numbers, axis=0).tolist())) == 1:
+        return dict.fromkeys(names, "item")
+    labels: list[Hashable] = [
+        tuple(dtype.categories)
+        if is_ordered(dtype)
+        else frozenset(value_labels.get(name, {}).items())
+        for name, dtype in zip(names, table.dtypes, strict=True)
+    ]
+    evidence = _Evidence(numbers, words, labels, list(map(series.get, names)))
+    return {
+        name: "item" if name in declared else evidence.role(at) for at, name in enumerate(names)
+    }
 
-    names: list[str]
-    #: The columns that hold only numbers, and those numbers [row, column].
-    numeric: list[str]
-    numbers: Floats
-    #: What each of the other columns holds.
-    labels: dict[str, set[Meaning]]
-    ordered: set[str]
 
-    def codes(self, name: str) -> set[Meaning]:
-        if name in self.labels:
-            return self.labels[name]
-        column = self.numbers[:, self.numeric.index(name)]
-        return set(column[column == column].tolist())
-
-
-def sample(table: Columns, absent: Sequence[frozenset[Meaning]]) -> Sample:
-    names, part = table.names, table.table(slice(None, None, len(table.frame) // _SAMPLE or 1))
-    dtypes, labels = table.dtypes, {}
-    typed = [at for at, dtype in enumerate(dtypes) if dtype.kind in "biuf"]
-    untyped = set(range(len(names))).difference(typed)
-    ordered = {names[at] for at in untyped if is_ordered(dtypes[at])}
-    numbers = np.empty(part.shape, order="F")
-    typed_part = part if len(typed) == len(names) else part.take(typed, axis=1)
+def _sample(
+    table: Columns, absent: Sequence[frozenset[Meaning]]
+) -> tuple[Floats, dict[int, Counter[str]]]:
+    """From rows all over a table, its numbers [row, column], and the words of each column."""
+    # Rows often come in cycles, as of two raters, and the step must not keep time with those.
+    step = next(n for n in count(len(table.frame) // _SAMPLE or 1) if gcd(n, 210) == 1)
+    part = table.table(slice(None, None, step))
+    typed = [at for at, dtype in enumerate(table.dtypes) if dtype.kind in "biuf"]
+    numbers, words = np.empty(part.shape, order="F"), {}
+    typed_part = part if len(typed) == part.shape[1] else part.take(typed, axis=1)
     numbers[:, typed] = typed_part.to_numpy(float, na_value=np.nan)
-    for at in untyped:
-        positions, distinct = distinct_cells(part[names[at]])
-        meant = list(map(meaning, distinct))
-        found = set(meant) - absent[at]
-        if names[at] in ordered or any(isinstance(code, str) for code in found):
-            labels[names[at]] = found
-        else:
-            numbers[:, at] = np.array([*(m if m in found else np.nan for m in meant), np.nan])[
-                positions
-            ]
+    for at in set(range(part.shape[1])).difference(typed):
+        places, distinct = distinct_cells(part.iloc[:, at])
+        meant = np.array([*map(meaning, distinct), np.nan], object)[places].tolist()
+        numbers[:, at] = [np.nan if isinstance(each, str) else each for each in meant]
+        if texts := Counter(m for m in meant if isinstance(m, str) and m not in absent[at]):
+            words[at] = texts
     for codes in set(absent):
         for code in (code for code in codes if isinstance(code, float)):
             numbers[(numbers == code) & [each == codes for each in absent]] = np.nan
-    kept = [at for at, name in enumerate(names) if name not in labels]
-    return Sample(names, [names[at] for at in kept], numbers[:, kept], labels, ordered)
+    return numbers, words
 
 
-def person_variables(sample: Sample, doubtful: set[str]) -> list[str]:
-    """Those of the doubtful columns that are plainly not items."""
-    series, by_name = _read_names(tuple(sample.names))
-    found, loose = doubtful & by_name, doubtful - series
-    kept = [at for at, name in enumerate(sample.numeric) if name not in found]
-    names = [sample.numeric[at] for at in kept]
-    found |= loose & _lone_text(sample, found)
-    if len(sample.labels.keys() - found) > len(names):
-        # Beside items with labels, any other long range of numbers is a measure.
-        found |= {
-            name for name in loose.intersection(names) if len(sample.codes(name)) > _MANY_CODES
-        }
-    found |= _off_scale(sample.numbers[:, kept], names, doubtful, series)
-    return [name for name in sample.names if name in found]
+class _Evidence:
+    """Finds the largest block of columns that are alike, and compares each column with it."""
 
+    def __init__(
+        self,
+        numbers: Floats,
+        words: dict[int, Counter[str]],
+        labels: list[Hashable],
+        series: list[str | None],
+    ) -> None:
+        self.raw, self.labels, self.series = numbers, labels, series
+        self.numbers, self.columns = numbers.copy(order="F"), range(len(series))
+        self.counts = [self._count(at, words.get(at, Counter())) for at in self.columns]
+        self.is_numbered, self.block = self._largest_block()
+        uses = Counter(code for at in self.block for code in self.counts[at])
+        self.scale = {code for code, n in uses.items() if 2 * n >= len(self.block)} or set(uses)
+        self.top = max((code for code in self.scale if isinstance(code, float)), default=np.inf)
+        self.lowest = min((code for code in self.scale if isinstance(code, float)), default=None)
 
-def look_like_items(sample: Sample, items: Sequence[str]) -> list[str]:
-    """The other columns that hold only codes which the items have."""
-    series, by_name = _read_names(tuple(sample.names))
-    taken, codes = by_name.union(items), set().union(*map(sample.codes, items))
-    others = (name for name in sample.names if name not in taken)
-    return [name for name in others if name in series or set() < sample.codes(name) <= codes]
+    def role(self, at: int) -> Role:
+        if at in self._totals:
+            return "total"
+        if not self.block or self._is_id(at):
+            return "variable" if self._is_id(at) else "item"
+        if self.series[at] is None:
+            return self._beside_series(at) if self.is_numbered else self._among_named(at)
+        if self.is_numbered and self.series[at] == self.series[self.block[0]]:
+            return self._in_series(at)
+        is_nearly_total = self._explained.get(at, 0) > _NEARLY_TOTAL
+        return "unclear" if is_nearly_total else self._in_other_series(at)
 
+    def _in_series(self, at: int) -> Role:
+        if self._is_measure(at) and not self._may_be_long_item(at) and self._has_many_codes(at):
+            return "variable" if self._is_text(at) else "unclear"
+        is_odd = self._differs(at) and len(self.counts[at]) > 1
+        return "unclear" if is_odd and self._trait.goes_with(at) is False else "item"
 
-def repeated_ids(persons: pd.DataFrame) -> tuple[str, ...]:
-    """A note, if a column that seems to identify persons has one of them twice."""
-    for name, column in persons.items():
-        if _PERSON_ID.fullmatch(" ".join(_words(str(name)))):
-            repeated = column[column.duplicated() & column.notna()].unique()
-            if len(repeated):
-                return (
-                    f"'{name}' has {listing(map(plain, repeated), 4)} in more than one row, "
-                    "and each row counts as a person. For raters or occasions, give person= and "
-                    "facets=.",
-                )
-    return ()
+    def _in_other_series(self, at: int) -> Role:
+        if self._has_many_codes(at):
+            return "unclear" if self._may_be_long_item(at) else "variable"
+        codes, related, is_coherent = self._other_series[str(self.series[at])]
+        if not codes or self._is_text(at) != self._is_text(self.block[0]):
+            return "unclear" if len(codes) > 1 else "variable"
+        is_alike = codes == self.scale and not self._has_other_labels(at)
+        if related or is_coherent or (is_alike and len(codes) > 2):
+            return "item"
+        if related is None:
+            return "unclear" if self._has_other_labels(at) else "item"
+        return "unclear" if is_alike or len(codes) > 2 else "variable"
 
-
-@lru_cache(maxsize=16)
-def _read_names(names: tuple[str, ...]) -> tuple[frozenset[str], frozenset[str]]:
-    """The names that are numbered in a series (q1, q2, …), and those that speak of persons."""
-    stems = [re.sub(r"\d+", "#", name.casefold()) for name in names]
-    counts = Counter(stem for stem in stems if not stem.startswith("unnamed"))
-    series = frozenset(name for name, stem in zip(names, stems, strict=True) if counts[stem] > 1)
-    about = {name for name in names if _ABOUT_PERSONS.fullmatch(" ".join(_words(name)))}
-    if len(series) > len(names) / 2:
-        about.update(name for name in names if _MEASURES.intersection(_words(name)))
-    return series, frozenset(about) - series
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-
-
-def _lone_text(sample: Sample, aside: set[str]) -> set[str]:
-    """Columns of words that no other column uses. Items share their labels."""
-    codes = {name: sample.labels[name] for name in sample.labels.keys() - sample.ordered - aside}
-    uses = Counter(code for found in codes.values() for code in found)
-    return {
-        name
-        for name, found in codes.items()
-        if all(isinstance(code, str) and uses[code] == 1 for code in found)
-        or sum(isinstance(code, str) for code in found) > _MANY_CODES
-    }
-
-
-def _off_scale(
-    values: Floats, names: list[str], doubtful: set[str], series: frozenset[str]
-) -> set[str]:
-    highest = np.fmax.reduce(values, axis=0)
-    if len(names) < 3 or np.isnan(highest).all():
-        return set()
-    top = median_low(highest[~np.isnan(highest)].tolist())
-    fractional = (values > np.floor(values)).any(axis=0)
-    odd = (highest > top) | (fractional & (2 * fractional.sum() < len(names)))
-    suspects = [at for at in odd.nonzero()[0].tolist() if names[at] in doubtful]
-    if not suspects:
-        return set()
-    usual = values[:, ~odd]
-    scale = np.unique(usual[usual == usual])
-    if not len(scale):
-        return set()
-    common = {
-        word for word, n in Counter(w for name in names for w in _words(name)).items() if n > 3
-    }
-    found, bounded = set(), np.nan_to_num(values.clip(-1e6, 1e6))
-    for position in suspects:
-        name, column = names[position], values[:, position]
-        answers = column[column == column]
-        if _is_total(position, column == column, bounded, ~odd) or _is_id(answers, scale):
-            found.add(name)
-        elif name in series or _is_item_with_strays(answers, scale):
-            continue
-        elif _MEASURES.intersection(_words(name)) - common or _is_measure(name, answers, scale):
-            found.add(name)
-    return found
-
-
-def _is_total(position: int, rows: Flags, values: Floats, usual: Flags) -> bool:
-    """Whether, in some rows, a column is the sum of two or more neighbouring columns.
-
-    Those that are not usual may be skipped, as they may be totals too.
-    """
-    if rows.sum() < 8 or len(np.unique(values[rows, position])) < 3:
-        return False
-    # Random weights reduce each column to one number, and leave sums as sums.
-    reduced = (np.random.default_rng(0).integers(1, 2**24, len(rows)) * rows) @ values
-    for parts in (np.delete(reduced, position), reduced[usual]):
-        sums = np.cumsum([0, *parts])
-        if reduced[position] not in parts and np.isin(sums + reduced[position], sums).any():
-            return True
-    return False
-
-
-def _is_id(answers: Floats, scale: Floats) -> bool:
-    return len(np.unique(answers)) == len(answers) > max(7, 2 * len(scale))
-
-
-def _is_item_with_strays(answers: Floats, scale: Floats) -> bool:
-    beyond = np.setdiff1d(answers, scale)
-    mostly_on_scale = np.isin(answers, scale).mean() > 0.5
-    return bool(mostly_on_scale and usual_for_no_answer(beyond, scale[-1]).all())
-
-
-def _is_measure(name: str, answers: Floats, scale: Floats) -> bool:
-    codes = np.unique(answers)
-    if codes[0] > 2 * scale[-1] - scale[0] + 2 and len(codes) > 1:
-        return True
-    if len(codes) <= max(_MANY_CODES, 2 * len(scale)):
-        return False
-    if codes[0] == scale[0] and (codes == np.floor(codes)).all() and codes[-1] <= 100:
-        raise InputError(
-            f"'{name}' runs from {codes[0]:g} to {codes[-1]:g}, but most columns end at "
-            f"{scale[-1]:g}, so it may be a total or a person variable. Name the items, with or "
-            "without it, in columns= or in the item table."
+    def _beside_series(self, at: int) -> Role:
+        codes = set(self.counts[at])
+        if self._is_measure(at):
+            return "unclear" if self._may_be_long_item(at) else "variable"
+        if len(codes) < 2 or len(codes) == 2 < len(self.scale):
+            return "variable"
+        related = self._trait.goes_with(at)
+        if self._has_other_labels(at):
+            return "unclear" if related and len(codes) > 2 else "variable"
+        is_alike = (codes == self.scale and len(codes) > 2) or (
+            related is None and codes <= self.scale
         )
-    return True
+        return "unclear" if related or is_alike or self._extends_scale(at) else "variable"
+
+    def _among_named(self, at: int) -> Role:
+        if self._is_measure(at):
+            return "unclear" if self._may_be_long_item(at) else "variable"
+        if len(self.counts[at]) < 2:
+            return "item"
+        related = self._trait.goes_with(at)
+        if not self._differs(at):
+            is_outer = at <= self.block[0] or at >= self.block[-1]
+            return "unclear" if related is False and is_outer and self._is_lone(at) else "item"
+        if related is False:
+            return "variable"
+        is_short = len(self.counts[at]) == 2 < len(self.scale) and self.counts[at].total() >= 30
+        is_long = self._extends_scale(at) and self.counts[at].total() >= 30
+        return "unclear" if is_short or is_long or self._has_other_labels(at) else "item"
+
+    def _count(self, at: int, words: Counter[str]) -> Counter[Meaning]:
+        """A column's codes, less a few high or negative ones that may mean no answer."""
+        column = self.numbers[:, at]
+        codes, counts = np.unique(column[np.isfinite(column)], return_counts=True)
+        stray = usual_for_no_answer(codes, codes[-1]) if len(codes) else np.zeros(0, bool)
+        if 0 < (~stray).sum() <= _MANY_CODES and stray.sum() <= 4:
+            stray &= (codes > codes[~stray][-1] + 1) | (codes < min(codes[~stray][0] - 1, -6))
+            column[np.isin(column, codes[stray])] = np.nan
+            codes, counts = codes[~stray], counts[~stray]
+        numbers = Counter[Meaning](dict(zip(codes.tolist(), counts.tolist(), strict=True)))
+        return numbers if numbers.total() > words.total() else numbers + Counter[Meaning](words)
+
+    def _largest_block(self) -> tuple[bool, list[int]]:
+        """Whether it is a series, and its columns. Otherwise they share their range or labels."""
+        blocks: dict[tuple[bool, Hashable], list[int]] = {}
+        for at in self.columns:
+            if 1 < len(self.counts[at]) <= MOST_CATEGORIES and not self._is_id(at):
+                key = self.series[at] or (self._range(at), self.labels[at])
+                blocks.setdefault((self.series[at] is not None, key), []).append(at)
+
+        def weight(key: tuple[bool, Hashable]) -> tuple[bool, float, bool, float]:
+            n_codes = float(np.median([len(self.counts[at]) for at in blocks[key]]))
+            size = len(blocks[key])
+            return size > 2 and n_codes <= _MANY_CODES, size, key[0], -n_codes
+
+        largest = max(blocks, key=weight, default=(False, None))
+        return largest[0], blocks.get(largest, [])
+
+    def _range(self, at: int) -> Hashable:
+        codes = self.counts[at]
+        return frozenset(codes) if self._is_text(at) or not codes else (min(codes), max(codes))
+
+    def _is_text(self, at: int) -> bool:
+        return any(isinstance(code, str) for code in self.counts[at])
+
+    def _is_id(self, at: int) -> bool:
+        return len(self.counts[at]) == self.counts[at].total() > _MANY_CODES
+
+    def _has_many_codes(self, at: int) -> bool:
+        return len(self.counts[at]) > max(_MANY_CODES, 2 * len(self.scale))
+
+    def _is_measure(self, at: int) -> bool:
+        """Whether it has many codes, or none near the items'."""
+        codes = self.counts[at]
+        if self._has_many_codes(at) or self.lowest is None or self._is_text(at):
+            return self._has_many_codes(at) or (bool(codes) and self.scale.isdisjoint(codes))
+        reach = self.top - self.lowest + 2
+        return any(abs(float(code) - self.top) > reach for code in codes) and not any(
+            self.lowest - 1 <= float(code) <= self.top + 1 for code in codes
+        )
+
+    def _may_be_long_item(self, at: int) -> bool:
+        """As an essay that is marked from 0 to 20."""
+        codes = self.counts[at]
+        if self._is_text(at) or self.scale.isdisjoint(codes) or len(codes) > MOST_CATEGORIES:
+            return False
+        are_points = all(float(code) * 2 % 1 == 0 and 0 <= float(code) <= 100 for code in codes)
+        return are_points and (self._extends_scale(at) or self._trait.goes_with(at) is not False)
+
+    def _extends_scale(self, at: int) -> bool:
+        """Whether it has the items' codes, and carries on above them."""
+        if self._is_text(at) or self.lowest is None:
+            return False
+        codes = sorted(map(float, self.counts[at]))
+        return codes[0] == self.lowest and self.top < codes[-1] < 2 * len(codes)
+
+    def _differs(self, at: int) -> bool:
+        """Whether it lacks the range or the labels that most of the items share."""
+        usual = self._shared[0]
+        return self._has_other_labels(at) or (usual is not None and self._range(at) != usual)
+
+    def _has_other_labels(self, at: int) -> bool:
+        return self._shared[1] is not None and self.labels[at] != self._shared[1]
+
+    def _is_lone(self, at: int) -> bool:
+        """An item of a second trait still goes with some other column."""
+        others = (self.numbers[:, other] for other in self.block if other != at)
+        closest, n = max(
+            (abs(r), n) for r, n in (correlation(self.numbers[:, at], o) for o in others)
+        )
+        return closest < max(3.5 / np.sqrt(max(n, 1)), self._trait.usual / 2)
+
+    @cached_property
+    def _shared(self) -> tuple[Hashable, Hashable]:
+        """The range and the labels of most of the block, where there is such a majority."""
+
+        def majority(values: list[Hashable]) -> Hashable:
+            value, n = Counter(values).most_common(1)[0]
+            return value if n >= max(3, 0.6 * len(values)) else None
+
+        labels = majority([self.labels[at] for at in self.block])
+        return majority([*map(self._range, self.block)]), labels
+
+    @cached_property
+    def _trait(self) -> Trait:
+        items = [at for at in self.block if not self._has_many_codes(at) and at not in self._totals]
+        return Trait(self.numbers, items)
+
+    @cached_property
+    def _totals(self) -> set[int]:
+        return {at for at, share in self._explained.items() if share > _TOTAL}
+
+    @cached_property
+    def _explained(self) -> dict[int, float]:
+        highest = np.fmax.reduce(self.numbers, axis=0)
+        has_parts = (self.numbers > np.floor(self.numbers)).sum(axis=0) > 0
+        is_odd = (highest > self.top) | (
+            has_parts & (2 * has_parts[self.block].sum() < len(self.block))
+        )
+        beside = np.array([self.is_numbered and each is None for each in self.series])
+        parts = ~is_odd & ~beside & np.isfinite(highest)
+        suspects = np.flatnonzero((is_odd | beside) & np.isfinite(highest)).tolist()
+        items = np.flatnonzero(parts).tolist()
+        shares = shares_explained(self.raw, suspects, items)
+        # A total may also take in the items that have more categories than most.
+        rest = [at for at in suspects if shares.get(at, 0) <= _TOTAL]
+        if longer := [at for at in rest if self.series[at] is not None]:
+            shares |= shares_explained(self.raw, sorted({*rest} - {*longer}), items + longer)
+        return shares
+
+    @cached_property
+    def _other_series(self) -> dict[str, tuple[set[Meaning], bool | None, bool]]:
+        """Each one's codes, whether it goes with the block, and whether its columns agree."""
+        members: dict[str, list[int]] = {}
+        for at, name in enumerate(self.series):
+            if name is not None and at not in self._totals:
+                members.setdefault(name, []).append(at)
+        summaries = {}
+        for name, columns in members.items():
+            scaled = standardised(self.numbers[:, columns])
+            halves, n = correlation(scaled[:, ::2].sum(axis=1), scaled[:, 1::2].sum(axis=1))
+            codes = {code for at in columns for code in self.counts[at]}
+            summaries[name] = codes, self._trait.goes_with(*columns), halves * np.sqrt(n) > 3
+        return summaries

@@ -9,11 +9,23 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.core.compiled import Floats, Ints
-from eirm_widgets.data.cells import folded, matched, plain, read_number, trimmed, usual_spellings
+from eirm_widgets.data.cells import (
+    are_short_codes,
+    case_twins,
+    folded,
+    matched,
+    meaning,
+    plain,
+    trimmed,
+    usual_spellings,
+)
 from eirm_widgets.data.limits import MOST_CATEGORIES
-from eirm_widgets.errors import InputError, listing
+from eirm_widgets.data.numbers import read_number
+from eirm_widgets.errors import Cure, InputError, listing
 
 NOT_PROPERTIES = ("text", "max_score", "key")
+#: Ends the name of a column that ranks a property's levels, from 1 for the reference.
+LEVEL_ORDER = " (level order)"
 
 
 def names_in(labels: pd.Index) -> list[Any]:
@@ -49,6 +61,29 @@ def indexed_by_item(items: pd.DataFrame) -> pd.DataFrame:
     names = as_names(labels, "The item table lists these items")
     if names is not items.index or names.name != "item":
         table.index = names.rename("item")
+    for ranks in [name for name in columns if name.endswith(LEVEL_ORDER)]:
+        if (name := ranks.removesuffix(LEVEL_ORDER)) in columns:
+            order = pd.to_numeric(table.pop(ranks), errors="coerce")
+            # The median lets a cell be edited without its rank.
+            levels = order.groupby(table[name], observed=True).median().sort_values().index
+            table[name] = pd.Categorical(table[name], pd.Index(levels.tolist()))
+    return table
+
+
+def with_level_orders(items: pd.DataFrame) -> pd.DataFrame:
+    """An item table for a file, which would otherwise forget which properties have what levels."""
+    table = items.copy()
+    for name, column in items.select_dtypes("category").items():
+        ranked = column.cat.remove_unused_categories()
+        levels = ranked.cat.categories.tolist()
+        are_words = all(isinstance(meaning(level), str) for level in levels)
+        is_plain = are_words and levels == sorted(levels, key=str) == [
+            *map(trimmed, map(str, levels))
+        ]
+        if not is_plain or len(set(usual_spellings(Counter(levels)).values())) < len(levels):
+            table[f"{name}{LEVEL_ORDER}"] = (
+                (ranked.cat.codes + 1).astype("Int64").mask(column.isna())
+            )
     return table
 
 
@@ -88,8 +123,8 @@ def in_order(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
         if faults:
             raise InputError(
                 f"The item table {', and '.join(faults)}. Items are matched by name: put the "
-                "answers' column names in its index or in a column called 'item', and choose the "
-                "items with columns=."
+                "answers' column names in its index or in a column called 'item'.",
+                Cure("columns", when="To choose the items"),
             )
         table = table.loc[list(names)]
     return table
@@ -163,6 +198,9 @@ def _as_property(name: str, column: pd.Series) -> tuple[pd.Series, list[str]]:
         (trimmed(cell) or None) if isinstance(cell, str) else cell for cell in column.tolist()
     ]
     usual, notes = usual_spellings(Counter(cell for cell in cells if isinstance(cell, str))), []
+    if are_short_codes(usual) and (twins := case_twins(usual)):
+        usual = {text: text for text in usual}
+        notes.append(f"In the property '{name}', {listing(twins)} are different levels.")
     if respelt := [text for text, spelling in usual.items() if spelling != text]:
         notes.append(f"In the property '{name}', {listing(respelt)} took the usual spelling.")
     if usual and all(text[-1].isdigit() and read_number(text) is not None for text in usual):

@@ -10,21 +10,23 @@ import pandas as pd
 from eirm_widgets.core.compiled import Ints
 from eirm_widgets.data.cells import (
     as_list,
+    case_question,
+    case_twins,
     distinct_cells,
-    folded,
     matched,
     plain,
-    read_number,
     trimmed,
     usual_spellings,
 )
 from eirm_widgets.data.columns import Columns, chosen_items, named_columns
+from eirm_widgets.data.ids import JOINT, joined
 from eirm_widgets.data.item_table import indexed_by_item, names_in, spelt_as
 from eirm_widgets.data.limits import check_shape
+from eirm_widgets.data.numbers import read_number
 from eirm_widgets.data.rows import Rows, constant_within, refuse_repeats
-from eirm_widgets.data.wide import Choices, Parts, left_out, split_table
+from eirm_widgets.data.wide import Choices, Parts, ValueLabels, choose_items, left_out, split_table
 from eirm_widgets.data.written import from_answers
-from eirm_widgets.errors import InputError, listing
+from eirm_widgets.errors import Cure, InputError, listing
 
 
 class Layout(NamedTuple):
@@ -43,36 +45,53 @@ class _Key(NamedTuple):
     #: For each row, the place of its identifier in `distinct`.
     places: Ints
     distinct: pd.Index
+    #: Whether the user declared its levels, as a categorical.
+    is_declared: bool = False
 
 
 def split_long(
-    frame: pd.DataFrame, layout: Layout, items: pd.DataFrame | None, choices: Choices
+    frame: pd.DataFrame,
+    layout: Layout,
+    items: pd.DataFrame | None,
+    choices: Choices,
+    labels: ValueLabels | None = None,
 ) -> Parts:
     """Sort out the arguments of `Responses.from_long`."""
     if not isinstance(frame, pd.DataFrame) or 0 in frame.shape:
-        raise InputError("There are no answers: a DataFrame with a row at least is needed.")
-    person, item, response, facets = *layout[:3], as_list(layout.facets)
-    if (item is None) != (response is None) or (person is None and (facets or item is not None)):
+        raise InputError("There are no answers: a table with a row at least is needed.")
+    person, facets = as_list(layout.person), as_list(layout.facets)
+    item, response = layout.item, layout.response
+    if (item is None) != (response is None) or (not person and (facets or item is not None)):
         raise InputError(
-            "For one row per answer, name three columns: person=, item= and response=. For one "
-            "row per rater, name person= and facets=."
+            "A row per answer needs the columns of the person, the item and the answer. A row per "
+            "rater needs those of the person and the rater.",
+            Cure("person", when="For the first"),
+            Cure("item"),
+            Cure("response"),
+            Cure("person", when="For the second"),
+            Cure("facets"),
         )
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     table = Columns.of(frame.reset_index(levels) if levels else frame)
     items = None if items is None else indexed_by_item(items)
-    if person is None:
-        return split_table(table, Rows(pd.RangeIndex(len(frame))), items, choices)
-    wanted = [name for name in (person, *facets, item, response) if name is not None]
+    wanted = [*person, *facets, *([] if item is None else [item, response])]
     roles = named_columns(wanted, table.names, "The call")
-    keys = [_key(table.frame[roles[0]])]
-    keys += [_one_case(_key(table.frame[name])) for name in roles[1 : 1 + len(facets)]]
-    if item is None:
-        index = _index(keys)
-        if not facets:  # Rows does so where there are facets
-            refuse_repeats(index)
-        return split_table(table.without(roles), Rows(index), items, choices)
-    asked = _item_key(_key(table.frame[roles[-2]]), [] if items is None else names_in(items.index))
-    return _pivot(keys, asked, table.frame[roles[-1]], table.without(roles), items, choices.columns)
+    person, facets = roles[: len(person)], roles[len(person) :][: len(facets)]
+    keys = [_person_key(table.frame[person])] if person else []
+    keys += [_one_case(_key(table.frame[name]), choices.match_case) for name in facets]
+    # The parts of an ID, such as the country, are person variables too.
+    others = table.without(roles if len(person) == 1 else roles[len(person) :])
+    if item is not None:
+        listed = [] if items is None else names_in(items.index)
+        asked = _item_key(_key(table.frame[roles[-2]]), listed, choices.match_case)
+        return _pivot(keys, asked, table.frame[roles[-1]], others, items, choices, person)
+    items = None if items is None else spelt_as(items, table.names)
+    chosen = choose_items(table.without(roles), items, choices, labels or {})
+    index = _index(keys) if keys else pd.RangeIndex(len(frame))
+    if not index.is_unique:
+        variables = table.without([*roles, *chosen.items, *chosen.totals])
+        refuse_repeats(index, variables.table(), person, facets)
+    return split_table(others, chosen, Rows(index), items, choices)
 
 
 def _pivot(
@@ -81,10 +100,11 @@ def _pivot(
     answers: pd.Series,
     others: Columns,
     items: pd.DataFrame | None,
-    columns: list[Any] | None,
+    choices: Choices,
+    person: list[str],
 ) -> Parts:
     """Other columns go to the persons if they never vary within one, or else to the items."""
-    row_of = keys[0].places
+    row_of, columns = keys[0].places, choices.columns
     for facet in keys[1:]:
         row_of = pd.factorize(row_of * len(facet.distinct) + facet.places)[0]
     names, n_rows = names_in(item.distinct), int(row_of.max()) + 1
@@ -92,7 +112,8 @@ def _pivot(
     check_shape(n_rows, len(kept))
     cells = np.sort(row_of * len(names) + item.places)
     if (cells[1:] == cells[:-1]).any():
-        refuse_repeats(_index([*keys, item]))
+        facets = [key.name for key in keys[1:]]
+        refuse_repeats(_index([*keys, item]), others.without(person).table(), person, facets)
     one_of_each = np.empty(n_rows, int)
     one_of_each[row_of] = np.arange(len(row_of))
     rows = Rows(_index([key._replace(places=key.places[one_of_each]) for key in keys]))
@@ -105,7 +126,7 @@ def _pivot(
         items = items if columns is None else items[items.index.isin(kept)]
     if not others.places:
         return Parts(written, rows, items, None, ())
-    persons = constant_within(others.table(), rows.person_of_row[row_of])
+    persons = constant_within(others.table(), rows.person_of_row[row_of], choices.match_case)
     others = others.without(persons.columns)
     if items is None:
         properties = constant_within(others.without(["step"]).table(), item.places)
@@ -116,16 +137,30 @@ def _pivot(
 
 
 def _index(keys: Sequence[_Key]) -> pd.Index:
-    names, places, levels = zip(*keys, strict=True)
+    names, places, levels, _ = zip(*keys, strict=True)
     if len(keys) == 1:
         return levels[0].take(places[0]).rename(names[0])
     return pd.MultiIndex(levels, places, names=names, verify_integrity=False)
 
 
+def _person_key(columns: pd.DataFrame) -> _Key:
+    first, *others = keys = [_key(column) for _, column in columns.items()]
+    if not others:
+        return first
+    places, distinct = _index(keys).factorize()
+    labels = joined(pd.DataFrame(distinct.tolist(), columns=columns.columns))
+    if not labels.is_unique:
+        raise InputError(
+            f"Joined by '{JOINT}', {listing(columns)} give different persons the ID "
+            f"{listing(labels[labels.duplicated()])}. Replace that mark in their cells."
+        )
+    return _Key(str(labels.name), places, labels)
+
+
 def _key(column: pd.Series) -> _Key:
     """Stray spaces do not make another person, and nor does 7 typed as text."""
     places, distinct = distinct_cells(column)
-    key = _Key(str(column.name), places, pd.Index(distinct))
+    key = _Key(str(column.name), places, pd.Index(distinct), column.dtype == "category")
     if key.distinct.inferred_type in ("string", "categorical", "mixed", "mixed-integer"):
         written = names_in(key.distinct)
         if any(isinstance(each, str) for each in written):
@@ -142,25 +177,31 @@ def _respelt(key: _Key, spellings: Sequence[str | None]) -> _Key:
     if spellings == names_in(key.distinct):
         return key
     places, distinct = pd.factorize(np.array(spellings, object))
-    return _Key(key.name, np.append(places, -1)[key.places], pd.Index(distinct.tolist()))
+    return key._replace(
+        places=np.append(places, -1)[key.places], distinct=pd.Index(distinct.tolist())
+    )
 
 
-def _one_case(key: _Key) -> _Key:
-    if key.distinct.inferred_type != "string":
+def _one_case(key: _Key, match_case: bool | None) -> _Key:
+    if key.is_declared or match_case or key.distinct.inferred_type != "string":
         return key
+    if match_case is None and case_twins(key.distinct):
+        raise case_question(f"The values of '{key.name}'", key.distinct)
     counts = dict(zip(names_in(key.distinct), np.bincount(key.places).tolist(), strict=True))
     usual = usual_spellings(Counter(counts))
     return _respelt(key, [usual[text] for text in counts])
 
 
-def _item_key(key: _Key, listed: list[str]) -> _Key:
+def _item_key(key: _Key, listed: list[str], match_case: bool | None) -> _Key:
     """The items: first those listed, answered or not, then the others by number or as they come."""
-    known, spellings = set(listed), dict[str, str]()
-    spelt = [
-        name if name in known else spellings.setdefault(folded(name), name)
-        for name in matched(key.distinct, listed)
-    ]
-    others = list(spellings.values())
+    twins = case_twins(key.distinct)
+    if twins and not set(listed).issuperset(twins):
+        key = _one_case(key, match_case)
+    spelt = matched(key.distinct, listed)
+    if len(set(spelt)) < len(spelt):
+        spelt = matched(key.distinct, [*listed, *set(twins).difference(listed)])
+    known = set(listed)
+    others = [name for name in dict.fromkeys(spelt) if name not in known]
     numbers = {name: number for name in others if (number := read_number(name)) is not None}
     if len(numbers) == len(others):
         others.sort(key=numbers.__getitem__)

@@ -1,19 +1,21 @@
 """Multiple-choice answers: unordered options, with the right one in the item table's `key`."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from eirm_widgets.core.compiled import Ints
-from eirm_widgets.data.cells import Codes, Meaning, meaning, plain
+from eirm_widgets.data.cells import Codes, Meaning, case_question, case_twins, meaning, plain
+from eirm_widgets.data.coding import place_among
 from eirm_widgets.data.scale import refuse_strays
 from eirm_widgets.data.written import Written
-from eirm_widgets.errors import InputError, listing
+from eirm_widgets.errors import Cure, InputError, listing
 
 
 def options_by_item(
-    written: Written, items: pd.DataFrame, stated: Mapping[str, Codes]
+    written: Written, items: pd.DataFrame, stated: Mapping[str, Codes], match_case: bool | None
 ) -> dict[str, Codes]:
     """Each item's declared options, or else those that were chosen and its key, sorted."""
     if "max_score" in items.columns:
@@ -21,17 +23,29 @@ def options_by_item(
             "The item table has both key and max_score. Options have no top: keep one."
         )
     options, keys = {**written.orders, **stated}, items["key"].tolist()
-    chosen = {at: written.given(at) for at, name in enumerate(written.items) if name not in options}
-    anywhere = {meant: value for found in chosen.values() for meant, value in found.items()}
-    if anywhere and not any(isinstance(meant, str) for meant in anywhere):
-        refuse_strays(written.census(list(chosen)))
-    in_order = sorted(anywhere, key=_place)
-    for at, found in chosen.items():
+    open_items = [at for at, name in enumerate(written.items) if name not in options]
+    chosen = {at: [written.spellings[each] for each in written.used(at)] for at in open_items}
+    anywhere = sorted({each for answers in chosen.values() for each in answers}, key=_place)
+    if anywhere and not any(isinstance(each, str) for each in anywhere):
+        refuse_strays(written.census(open_items))
+    meant = set(map(meaning, anywhere))
+    are_letters = len(meant) > 2 and all(len(str(each)) == 1 for each in meant)
+    if match_case is None and not are_letters:
+        for at, answers in chosen.items():
+            if case_twins(answers):
+                raise case_question(f"The options of '{written.items[at]}'", answers)
+    usual: dict[Any, Any] = {}
+    spelt = {
+        each: each if match_case else usual.setdefault(meaning(each), each) for each in anywhere
+    }
+    anywhere = list(dict.fromkeys(spelt.values()))
+    place = place_among(tuple(anywhere))
+    for at, answers in chosen.items():
         # The key is an option even if nobody chose it, and an item has two options at least.
-        for number, meant in enumerate([meaning(keys[at]), *in_order[:2]]):
-            if meant in anywhere and (number == 0 or len(found) < 2):
-                found.setdefault(meant, anywhere[meant])
-        options[written.items[at]] = tuple(found[meant] for meant in sorted(found, key=_place))
+        key = place(keys[at])
+        own = dict.fromkeys([*map(spelt.get, answers), *([] if key is None else [anywhere[key]])])
+        spare = [each for each in anywhere[:2] if each not in own][: max(2 - len(own), 0)]
+        options[written.items[at]] = tuple(sorted([*own, *spare], key=_place))
     return options
 
 
@@ -44,16 +58,16 @@ def key_positions(items: pd.DataFrame, codes: Sequence[Codes]) -> Ints:
         )
     positions = []
     for (item, key), options in zip(keys.items(), codes, strict=True):
-        meant = list(map(meaning, options))
-        if meaning(key) not in meant:
+        if (position := place_among(options)(key)) is None:
             raise InputError(
                 f"The key of '{item}' is '{plain(key)}', which is not among its options "
-                f"{listing(options)}. Write the key as the answers are written, or list the "
-                "options in categories=. If the answers are already scores, remove the key."
+                f"{listing(options)}. Write the key as the answers are written or, if the answers "
+                "are already scores, remove the key.",
+                Cure("categories", when="To list options that nobody chose"),
             )
-        positions.append(meant.index(meaning(key)))
+        positions.append(position)
     return np.array(positions)
 
 
-def _place(meant: Meaning) -> tuple[bool, Meaning]:
-    return isinstance(meant, str), meant
+def _place(option: Any) -> tuple[bool, Meaning, str]:
+    return isinstance(meaning(option), str), meaning(option), str(option)

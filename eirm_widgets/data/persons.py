@@ -1,26 +1,69 @@
-"""The person variables, tidied when they are first needed."""
+"""Person variables: their spelling, their codes for no value, and what is doubtful in them."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from eirm_widgets.data.cells import BLANKS, Meaning, map_distinct, plain, trimmed, usual_spellings
-from eirm_widgets.errors import listing
+from eirm_widgets.data.cells import (
+    BLANKS,
+    Meaning,
+    are_short_codes,
+    as_list,
+    case_question,
+    distinct_cells,
+    map_distinct,
+    matched,
+    meaning,
+    plain,
+    trimmed,
+    usual_spellings,
+)
+from eirm_widgets.data.numbers import IDENTIFIER, Notation, read_number
+from eirm_widgets.errors import Cure, InputError, listing
 
 #: Text with more different values holds names or IDs, which stay just as they are.
 _MOST_LEVELS = 200
+#: More different numbers than this are a measure, not the names of groups.
+_MOST_GROUPS = 12
+_NINES = re.compile(r"-?9*[789]|-?(77+|88+)|-[1-9]")
 
 
 @dataclass(frozen=True, eq=False)
 class Persons:
     #: A private copy, with a row per person.
     given: pd.DataFrame
-    #: For each item, what means no answer.
-    absent: Sequence[frozenset[Meaning]] = ()
+    #: The variables whose values the user has vouched for, with the codes that were marked.
+    settled: Mapping[str, list[Any]] | None = None
+    #: What means no answer to an item. It is only doubted here, as 9 or 99 may be a true age.
+    no_answer: frozenset[Meaning] = frozenset()
+    match_case: bool | None = None
+    #: None, unless the table is a file's.
+    notation: Notation | None = None
+
+    def marked(self, missing: Any) -> "Persons":
+        """Empty the cells that `person_missing` lists. Numbers that they kept as text are read."""
+        if missing is None:
+            return self
+        names, table = list(map(str, self.given.columns)), self.given.copy(deep=False)
+        codes, settled = dict.fromkeys(names, as_list(missing)), {}
+        if isinstance(missing, Mapping):
+            lists = map(as_list, missing.values())
+            codes = settled = dict(zip(matched(missing, names), lists, strict=True))
+        if unknown := sorted(set(codes) - set(names)):
+            raise InputError(
+                f"There is no person variable {listing(unknown)} to mark codes in. The variables "
+                f"are {listing(names) or 'none'}."
+            )
+        for label, name in zip(self.given.columns, names, strict=True):
+            if codes.get(name):
+                table[label] = self._emptied(table[label], set(map(meaning, codes[name])))
+        return replace(self, given=table, settled={**(self.settled or {}), **settled})
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -31,34 +74,159 @@ class Persons:
                 table[name] = map_distinct(table[name], spellings.get).array
         return table
 
+    @cached_property
+    def doubts(self) -> dict[str, InputError]:
+        """By variable, what must be settled before a model can use it."""
+        numbers = self.given.select_dtypes("number", exclude="timedelta")
+        ends = np.abs(np.stack([numbers.min(), numbers.max()]).astype(float))
+        # This spares a look at each of thousands of columns.
+        suspects = numbers.columns[(ends >= 7).any(axis=0) | (numbers.min().astype(float) < 0)]
+        doubts = {
+            str(name): self._odd_cells(str(name), self.table[name]) or self._case_twins(name)
+            for name in [*suspects, *self._text_columns]
+        }
+        return {name: doubt for name, doubt in doubts.items() if doubt}
+
     def notes(self) -> Iterator[str]:
         for name, spellings in self._spellings.items():
             if respelt := [old for old, new in spellings.items() if (new or "") != trimmed(old)]:
                 yield f"In '{name}', {listing(respelt)} took the usual spelling."
             if blanks := {new for new in spellings.values() if new and new.casefold() in BLANKS}:
                 yield f"In '{name}', {listing(sorted(blanks))} is a level, not an empty cell."
-        # `missing` does not empty these cells, because 9 or 99 may be a true age.
-        missing = frozenset[Meaning]().union(*set(self.absent)) - BLANKS
-        for name, column in self.given.select_dtypes("number").items() if missing else ():
-            if found := missing.intersection(column.dropna().agg(["min", "max"])):
-                yield (
-                    f"The person variable '{name}' has {listing(map(plain, found))}, which stays a "
-                    "number there: missing= applies to the answers only."
+        causes = [doubt.cause for doubt in self.doubts.values()]
+        yield from causes[:5]
+        if causes[5:]:
+            yield f"There are doubtful cells in {listing(list(self.doubts)[5:])} too."
+
+    def _emptied(self, column: pd.Series, codes: set[Meaning]) -> pd.Series:
+        places, distinct = distinct_cells(column)
+        is_code = np.array([*(meaning(each) in codes for each in distinct), False])
+        if not is_code.any():
+            return column
+        column = column.mask(is_code[places])
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            return column.cat.remove_unused_categories()
+        notation, texts = self.notation or Notation(), list(map(str, column.dropna().unique()))
+        if column.dtype.kind != "O" or _words(texts, BLANKS) or notation.unclear(texts):
+            return column
+        if any(map(IDENTIFIER.fullmatch, texts)):
+            return column
+        return map_distinct(column, lambda cell: read_number(str(cell), notation.decimal))
+
+    def _odd_cells(self, name: str, column: pd.Series) -> InputError | None:
+        """Words among numbers, numbers that read two ways, and codes that seem to mean no value."""
+        column, settled = column.dropna(), self.settled or {}
+        odd: list[Any] = []
+        if column.dtype.kind == "O":
+            column = column.astype(str)
+            texts = column.unique().tolist()
+            odd = _words(texts, frozenset())
+            if len(texts) - len(odd) < 2 or column.isin(odd).mean() > 0.5:
+                return None
+            if settled.get(name) == []:
+                return None
+            if unclear := (self.notation or Notation()).unclear(texts):
+                return self._two_ways(name, column, unclear)
+            if any(map(IDENTIFIER.fullmatch, texts)):
+                return None
+            if not odd and len(texts) > _MOST_GROUPS:
+                return InputError(
+                    f"The person variable '{name}' holds numbers as text, such as '{texts[0]}'. "
+                    "Convert it to numbers, or make it categorical."
                 )
+            values = [number for text in texts if (number := read_number(text)) is not None]
+        else:
+            values = column.unique().tolist()
+        if name not in settled:
+            odd += _stray_numbers(np.unique(np.array(values, float)), self.no_answer)
+        if not odd:
+            return None
+        first = column.index[column.map(meaning) == meaning(odd[0])][0]
+        codes = [*settled.get(name, ()), *odd]
+        return InputError(
+            f"The person variable '{name}' has {listing(odd)} among its numbers, first for the "
+            f"person '{plain(first)}'.",
+            Cure("person_missing", {**settled, name: codes}, "If that means no value"),
+            Cure("person_missing", {**settled, name: []}, "If every value is meant as it is"),
+        )
+
+    def _two_ways(self, name: str, column: pd.Series, text: str) -> InputError:
+        cause = (
+            f"The person variable '{name}' has '{text}' for the person "
+            f"'{plain(column.index[column == text][0])}', which may have thousands or decimals."
+        )
+        if self.notation is None:
+            return InputError(f"{cause} Write it as a plain number.")
+        return InputError(cause, *decimal_cures(text))
+
+    def _case_twins(self, name: Any) -> InputError | None:
+        levels = sorted(set(filter(None, self._spellings.get(name, {}).values())))
+        if self.match_case is not None or len(set(map(str.casefold, levels))) == len(levels):
+            return None
+        return case_question(f"The levels of the person variable '{name}'", levels)
+
+    @cached_property
+    def _text_columns(self) -> list[Any]:
+        kinds = zip(self.given.columns, self.given.dtypes.tolist(), strict=True)
+        return [
+            name
+            for name, dtype in kinds
+            if dtype.kind == "O"
+            and pd.api.types.infer_dtype(self.given[name]).startswith(("string", "mixed"))
+        ]
 
     @cached_property
     def _spellings(self) -> dict[Any, dict[str, str | None]]:
         """For each column of levels, how each is to be spelt."""
-        found = {}
-        for name, dtype in zip(self.given.columns, self.given.dtypes.tolist(), strict=True):
-            column = self.given[name] if dtype.kind == "O" else None
-            if column is None or pd.api.types.infer_dtype(column) != "string":
+        spellings = {}
+        for name in self._text_columns:
+            column = self.given[name]
+            if pd.api.types.infer_dtype(column) != "string":
                 continue
             counts = Counter(column.to_numpy(object, na_value="").tolist())
             if len(counts) <= min(_MOST_LEVELS, len(column) - 1):
                 tidy = Counter[str]()
                 for text, count in counts.items():
                     tidy[trimmed(text)] += count
-                usual = usual_spellings(tidy)
-                found[name] = {text: usual[trimmed(text)] or None for text in counts}
-        return found
+                apart = are_short_codes(tidy) if self.match_case is None else self.match_case
+                usual = {} if apart else usual_spellings(tidy)
+                spellings[name] = {
+                    text: usual.get(trimmed(text), trimmed(text)) or None for text in counts
+                }
+        return spellings
+
+
+def decimal_cures(text: str) -> tuple[Cure, Cure]:
+    mark, other = (",", ".") if "," in text else (".", ",")
+    return (
+        Cure("decimal", other, f"If it is {text.replace(mark, '')}"),
+        Cure("decimal", mark, "If it has three decimals"),
+    )
+
+
+def _words(texts: list[str], ignored: frozenset[str]) -> list[str]:
+    return [t for t in texts if read_number(t) is None and t.casefold() not in ignored]
+
+
+def _stray_numbers(values: Any, no_answer: frozenset[Meaning]) -> list[Any]:
+    """Codes such as −99 or 999 at either end of sorted values, and apart from the rest."""
+    low, high = 0, len(values)
+
+    def is_code(value: float) -> bool:
+        return value in no_answer or bool(_NINES.fullmatch(str(plain(value))))
+
+    while low < high and values[low] < 0 and is_code(values[low]):
+        low += 1
+    while low < high and values[high - 1] > 6 and is_code(values[high - 1]):
+        high -= 1
+    if high - low < 2:
+        return []
+    widest = np.diff(values[low:high]).max()
+    # Among few values, a wide gap is common.
+    far = 3 * widest if high - low > 5 or widest == 1 else 6 * widest
+    below = [at for at in range(low) if values[at + 1] - values[at] > far]
+    above = [at for at in range(high, len(values)) if values[at] - values[at - 1] > far]
+    strays = [*values[: max(below, default=-1) + 1], *values[min(above, default=len(values)) :]]
+    if values[low] >= 0:  # a count or an amount, however thinly spread
+        strays += [each for each in values[:low] if each in no_answer or values[low - 1] < -6]
+    return sorted(set(map(plain, strays)))

@@ -1,21 +1,32 @@
 """`read_responses`: from a researcher's files to `Responses`."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from eirm_widgets.core.tasks import task
 from eirm_widgets.data import value_labels
-from eirm_widgets.data.cells import BLANKS, as_list, folded, matched, read_number
+from eirm_widgets.data.cells import BLANKS, as_list, folded, matched
 from eirm_widgets.data.coding import Categories, absent_codes
 from eirm_widgets.data.columns import named_columns
-from eirm_widgets.data.formats import read_sheet
-from eirm_widgets.data.item_table import NOT_PROPERTIES, as_reserved, indexed_by_item
+from eirm_widgets.data.contents import keeping_missing, scored_parts
+from eirm_widgets.data.formats import read_sheet, uncalculated_error
+from eirm_widgets.data.item_table import (
+    LEVEL_ORDER,
+    NOT_PROPERTIES,
+    ItemTable,
+    as_reserved,
+    indexed_by_item,
+)
 from eirm_widgets.data.long import Layout, split_long
+from eirm_widgets.data.numbers import read_number
+from eirm_widgets.data.persons import Persons, decimal_cures
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.data.sheet import Sheet
+from eirm_widgets.data.sheet import ITEM_TABLE, Sheet
 from eirm_widgets.data.wide import Choices, Parts
 from eirm_widgets.errors import InputError, listing
 
@@ -30,7 +41,9 @@ def read_responses(
     columns: Iterable[Any] | None = None,
     categories: Categories | None = None,
     missing: Any = None,
-    person: str | None = None,
+    person_missing: Any = None,
+    match_case: bool | None = None,
+    person: str | Iterable[str] | None = None,
     item: str | None = None,
     response: str | None = None,
     facets: str | Iterable[str] = (),
@@ -38,6 +51,10 @@ def read_responses(
     items_sheet: str | None = None,
     separator: str | None = None,
     encoding: str | None = None,
+    items_encoding: str | None = None,
+    header: int | None = None,
+    skip_rows: int | Iterable[int] | None = None,
+    decimal: str | None = None,
 ) -> Responses:
     """Read answers from delimited text, or from an Excel, SPSS or Stata file.
 
@@ -48,7 +65,9 @@ def read_responses(
             are not items. The other columns become person variables.
         categories: The codes or labels from lowest to highest, or a mapping of them by item.
         missing: Codes or labels that mean no answer, or a mapping of them by item.
-        person: The column that identifies persons, which becomes the index.
+        person_missing: What means no value in person variables, or a mapping of that by variable.
+        match_case: Whether options, items and raters that differ only in letter case are different.
+        person: The column that identifies persons, or several that do so together.
         item: In long data, the column that names the item.
         response: In long data, the column that holds the answer.
         facets: Columns, such as the rater, that tell a person's rows apart.
@@ -56,19 +75,33 @@ def read_responses(
         items_sheet: The sheet of the item table, in `items` or else in the answers' workbook.
         separator: What separates the cells of the answers' text. By default it is found.
         encoding: The answers' encoding, if not UTF-8, UTF-16 or Windows-1252.
+        items_encoding: The same for the item table's file.
+        header: The answers' row of column names, counted from 1, or False if there is none.
+        skip_rows: The rows that hold nobody's answers, counted from 1.
+        decimal: The decimal mark, for numbers such as 3,283.
     """
-    layout = Layout(person, item, response, as_list(facets))
-    choices = Choices.of(columns, categories, missing)
+    layout = Layout(as_list(person), item, response, as_list(facets))
+    choices = Choices.of(columns, categories, missing, person_missing, match_case)
     if items is None and items_sheet is not None:
         items = path
-    table = (
-        read_sheet(items, ["item"], sheet=items_sheet)
-        if isinstance(items, str | PathLike)
-        else items
+    table: Sheet | pd.DataFrame | None
+    if isinstance(items, str | PathLike):
+        table = read_sheet(
+            items, ITEM_TABLE, sheet=items_sheet, decimal=decimal, encoding=items_encoding
+        )
+    else:
+        table = items
+    named = (*layout.person, item, response, *(choices.columns or ()))
+    answers = read_sheet(
+        path,
+        [str(name) for name in named if name is not None],
+        sheet=sheet,
+        separator=separator,
+        encoding=encoding,
+        header=header,
+        skip_rows=skip_rows,
+        decimal=decimal,
     )
-    named = (person, item, response, *(choices.columns or ()))
-    expected = [str(name) for name in named if name is not None]
-    answers = read_sheet(path, expected, sheet=sheet, separator=separator, encoding=encoding)
     return from_sheets(answers, table, layout, choices)
 
 
@@ -76,30 +109,43 @@ def from_sheets(
     sheet: Sheet, items: Sheet | pd.DataFrame | None, layout: Layout, choices: Choices
 ) -> Responses:
     """`read_responses`, for files that have been opened."""
-    parts = split_sheets(sheet, items, layout, choices)
+    parts = _split(sheet, items, layout, choices)
     names, response = parts.answers.items, layout.response
     held_in = None if response is None else matched([response], list(sheet.cells.columns))[0]
     labels = {name: sheet.labels.get(held_in or name, {}) for name in names}
     table = _labelled(parts.items, sheet) if items is None else parts.items
-    parts = parts._replace(items=table, persons=_labelled(parts.persons, sheet))
+    persons = parts.persons
+    if persons is not None and sheet.labels:
+        # The codes for no value may be given as codes here, or later as labels.
+        persons = _labelled(Persons(persons).marked(choices.person_missing).given, sheet)
+    parts = parts._replace(items=table, persons=persons)
     if any(labels.values()):
-        parts, choices = _in_codes(parts, choices, labels)
-    data = Responses.from_parts(parts, choices)
-    wording = [sheet.wording.get(name, "") for name in names]
-    if any(wording) and "text" not in data.items.columns:
-        data = data.with_items(data.items.assign(text=wording))
+        parts, choices, is_guessed = _in_codes(parts, choices, labels)
+    contents = scored_parts(parts, choices)
     if any(labels.values()):
-        data._labels = tuple(
-            tuple(labels[name].get(code, str(code)) for code in each)
-            for name, each in zip(names, data.coded.codes, strict=True)
+        named = tuple(
+            tuple(labels[name].get(code, str(code)) for code in codes)
+            for name, codes in zip(names, contents.coded.codes, strict=True)
         )
-    return data
+        contents = contents._replace(coded=replace(contents.coded, labels=named))
+        if is_guessed and (error := value_labels.off_scale(contents.coded, names, labels)):
+            raise keeping_missing(error, choices.missing, names)
+    wording = [sheet.wording.get(name, "") for name in names]
+    given = (
+        contents.items.given if contents.items else pd.DataFrame(index=pd.Index(names, name="item"))
+    )
+    if any(wording) and "text" not in given.columns:
+        contents = contents._replace(items=ItemTable(given.assign(text=wording)))
+    return Responses.from_contents(contents)
 
 
 def _in_codes(
     parts: Parts, choices: Choices, labels: Mapping[str, value_labels.Labels]
-) -> tuple[Parts, Choices]:
-    """Turn value labels in the keys and the choices into codes, and take categories from them."""
+) -> tuple[Parts, Choices, bool]:
+    """Turn value labels in the keys and the choices into codes, and take categories from them.
+
+    Also returns whether the order of the categories rests on the codes alone.
+    """
     missing = value_labels.as_codes(choices.missing, labels, "missing")
     categories = value_labels.as_codes(choices.categories, labels, "categories")
     table = parts.items
@@ -107,35 +153,58 @@ def _in_codes(
         keys = dict(zip(table.index, table["key"].tolist(), strict=True))
         codes = value_labels.as_codes(keys, labels, "key") or {}
         table = table.assign(key=[code for (code,) in codes.values()])
+    is_guessed = categories is None and (table is None or "key" not in table.columns)
     if categories is None and (table is None or "max_score" not in table.columns):
         answered = parts.answers.without(absent_codes(parts.answers.items, None, missing))
-        categories = value_labels.labelled_categories(answered, labels, missing or {})
-    return parts._replace(items=table), choices._replace(categories=categories, missing=missing)
+        try:
+            categories = value_labels.labelled_categories(answered, labels, missing or {})
+        except InputError as error:
+            raise keeping_missing(error, missing, answered.items) from None
+    choices = choices._replace(categories=categories, missing=missing)
+    return parts._replace(items=table), choices, is_guessed
 
 
 def split_sheets(
     sheet: Sheet, items: Sheet | pd.DataFrame | None, layout: Layout, choices: Choices
 ) -> Parts:
     """The answers as they are written, the item table and the person variables."""
-    notes, (person, item, _, facets) = sheet.notes, layout
+    parts = _split(sheet, items, layout, choices)
+    return parts if choices.match_case else parts._replace(answers=parts.answers.merged())
+
+
+def _split(
+    sheet: Sheet, items: Sheet | pd.DataFrame | None, layout: Layout, choices: Choices
+) -> Parts:
+    notes, person, item = sheet.notes, as_list(layout.person), layout.item
     table, names = sheet.table.copy(deep=False), sheet.cells.columns.tolist()
-    keys = [name for name in (person, *as_list(facets), item) if name is not None]
-    for key, name in zip(keys, named_columns(keys, names, "The call"), strict=True):
+    keys = [*person, *as_list(layout.facets), *as_list(item)]
+    used = named_columns([*keys, *as_list(layout.response)], names, "The call")
+    for key, name in zip(keys, used, strict=False):
         # As numbers, 1.1 and 1.10 would be the same.
         if key == item or table[name].nunique() < sheet.cells[name].nunique():
-            table[name] = sheet.cells[name]
-        if key != person:
+            table[name] = sheet.cells[name].infer_objects()
+        if key not in person:
             table[name] = value_labels.with_labels(table[name], sheet.labels.get(name, {}))
+    _refuse_uncalculated(sheet, used)
     if isinstance(items, Sheet):
         known = table[matched([item], names)[0]].dropna().unique() if item else names
         items, remarks = item_table(items, list(map(str, known)))
         notes += tuple(remarks)
-    parts = split_long(table, layout, items, choices)
-    return parts._replace(notes=notes + parts.notes)
+    parts = split_long(table, layout, items, choices, sheet.labels)
+    _refuse_uncalculated(sheet, parts.answers.items)
+    if sheet.uncalculated:
+        notes += (uncalculated_error(sheet.uncalculated.values()).cause,)
+    return parts._replace(notes=notes + parts.notes, notation=sheet.notation)
+
+
+def _refuse_uncalculated(sheet: Sheet, names: Iterable[str]) -> None:
+    if cells := [sheet.uncalculated[name] for name in names if name in sheet.uncalculated]:
+        raise uncalculated_error(cells)
 
 
 def item_table(sheet: Sheet, names: Sequence[str]) -> tuple[pd.DataFrame, list[str]]:
     """A file's item table, indexed by the column that names the items, and notes on it."""
+    _refuse_uncalculated(sheet, sheet.uncalculated)
     reserved = {name: as_reserved(name) for name in sheet.cells.columns}
     reserved = {old: new for old, new in reserved.items() if new in ("item", *NOT_PROPERTIES)}
     wanted = set(map(folded, names))
@@ -159,11 +228,14 @@ def item_table(sheet: Sheet, names: Sequence[str]) -> tuple[pd.DataFrame, list[s
             f"Fill in its column '{key}', or remove those rows."
         )
     table = sheet.table.drop(columns=[key, "unnamed"], errors="ignore")
-    table = table.loc[:, table.notna().any()].rename(columns=reserved)
+    ranked = [f"{name}{LEVEL_ORDER}" in table.columns for name in table.columns]
+    table = table.loc[:, table.notna().any() | np.array(ranked, bool)].rename(columns=reserved)
     notes = [f"Item table: {note}" for note in sheet.notes]
     for name in table.columns.difference(list(NOT_PROPERTIES), sort=False):
         table[name] = value_labels.with_labels(table[name], sheet.labels.get(name, {}))
-        if table[name].dtype.kind not in "if":
+        if f"{name}{LEVEL_ORDER}" in table.columns:
+            table[name] = sheet.cells[name]
+        elif table[name].dtype.kind not in "if":
             notes += _doubts(name, table[name], sheet)
     items = value_labels.with_labels(cells, sheet.labels.get(key, {}))
     return indexed_by_item(table.set_axis(pd.Index(items.tolist()))), notes
@@ -174,11 +246,11 @@ def _doubts(name: str, column: pd.Series, sheet: Sheet) -> list[str]:
     levels = [str(level) for level in column.dropna().unique()]
     blanks = [level for level in levels if level and folded(level) in BLANKS]
     words = [level for level in levels if read_number(level) is None and level not in blanks]
-    if not words and (unclear := sheet.unclear_number(column)):
+    if not words and (unclear := sheet.notation.unclear(levels)):
         raise InputError(
             f"In the item table, '{name}' has '{unclear}' in row {(column == unclear).idxmax()}, "
-            "which may have thousands or decimals. Write it without a thousands mark, or with "
-            "another number of decimals."
+            "which may have thousands or decimals.",
+            *decimal_cures(unclear),
         )
     if 0 < len(words) < len(levels) / 2:
         if words[0].startswith("#") or any((read_number(level) or 0) % 1 for level in levels):

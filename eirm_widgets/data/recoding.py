@@ -1,41 +1,37 @@
 """New scores from old ones."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from eirm_widgets.core.compiled import Ints
 from eirm_widgets.core.tally import UNANSWERED
-from eirm_widgets.data.coding import Coded
-from eirm_widgets.errors import InputError, listing
-
-if TYPE_CHECKING:
-    from eirm_widgets.data.responses import Responses
-
-Labels = tuple[tuple[str, ...], ...]
+from eirm_widgets.data.coding import Coded, Labels
+from eirm_widgets.errors import Cure, InputError, listing
 
 
-def reverse(data: "Responses", items: list[int]) -> tuple[Coded, Labels]:
-    names, tops = data.item_names, data.max_scores
+def reverse(coded: Coded, names: Sequence[str], items: list[int]) -> Coded:
+    tops = coded.max_scores
     # An item with one step is right or wrong, unless hardly any other item is.
     lowest = 1 if (tops == 1).sum() <= len(tops) / 5 else 2
     short = [names[at] for at in items if lowest <= tops[at] < np.median(tops)]
-    if short and not data.coded.declared:
+    if short and not coded.declared:
         raise InputError(
             f"Reversing depends on the top score, and nobody reached the usual one on "
-            f"{listing(short)}. State it with categories=, or with max_score in the item table."
+            f"{listing(short)}. State it as max_score in the item table.",
+            Cure("categories", when="To state it as you read the answers"),
         )
     note = f"Reversed: {listing(names[at] for at in items)}."
-    return _rescored(data, {at: range(tops[at], -1, -1) for at in items}, note)
+    return _rescored(coded, {at: range(tops[at], -1, -1) for at in items}, note)
 
 
-def collapse(data: "Responses", scores: Any, items: list[int]) -> tuple[Coded, Labels]:
-    names, tops = data.item_names, data.max_scores
+def collapse(coded: Coded, names: Sequence[str], scores: Any, items: list[int]) -> Coded:
+    tops = coded.max_scores
     most = int(tops[items].max())
     changes = {at: _merged_scores(names[at], tops[at], scores, most) for at in items}
     where = "all items" if len(items) == len(names) else listing(names[at] for at in items)
-    return _rescored(data, changes, f"Categories were merged in {where}, as {scores}.")
+    return _rescored(coded, changes, f"Categories were merged in {where}, as {scores}.")
 
 
 def dichotomize(coded: Coded, at: int) -> Coded:
@@ -54,14 +50,13 @@ def right_or_wrong(coded: Coded, keys: Ints, omitted: int | str | None = None) -
     if not as_wrong:
         scores[coded.scores == UNANSWERED] = UNANSWERED
     note = f"Scored by the key, with blanks {'wrong' if as_wrong else 'missing'}."
-    return Coded(scores, ((0, 1),) * len(keys), True, (*coded.notes, note))
+    labels = (("wrong", "right"),) * len(keys)
+    return Coded(scores, ((0, 1),) * len(keys), True, (*coded.notes, note), labels)
 
 
-def _rescored(
-    data: "Responses", changes: Mapping[int, Sequence[int]], note: str
-) -> tuple[Coded, Labels]:
+def _rescored(coded: Coded, changes: Mapping[int, Sequence[int]], note: str) -> Coded:
     """Give the items at some positions a new score for each old one."""
-    coded, labels = data.coded, tuple(map(data.category_labels, data.item_names))
+    labels: Labels = tuple(map(coded.labels_of, range(len(coded.codes))))
     scores, codes, texts = coded.scores.copy("F"), list(coded.codes), list(labels)
     for position, new in changes.items():
         scores[:, position] = np.array([*new, UNANSWERED], np.int8)[scores[:, position]]
@@ -74,7 +69,7 @@ def _rescored(
             score if merged else coded.codes[position][each[0]]
             for score, each in enumerate(sources)
         )
-    return Coded(scores, tuple(codes), coded.declared, (*coded.notes, note)), tuple(texts)
+    return Coded(scores, tuple(codes), coded.declared, (*coded.notes, note), tuple(texts))
 
 
 def _merged_scores(item: str, top: int, scores: Any, most: int) -> list[int]:

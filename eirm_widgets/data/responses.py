@@ -1,7 +1,7 @@
 """Answers with their item table."""
 
-import copy
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from html import escape
 from typing import Any, Self
 
@@ -13,28 +13,15 @@ from eirm_widgets.core.tally import UNANSWERED
 from eirm_widgets.data import recoding
 from eirm_widgets.data.audit import audit, audit_options
 from eirm_widgets.data.cells import as_list
-from eirm_widgets.data.coding import (
-    Categories,
-    Coded,
-    absent_codes,
-    code_answers,
-    stated_categories,
-    with_max_scores,
-)
-from eirm_widgets.data.display import absences, description
-from eirm_widgets.data.item_table import (
-    ItemTable,
-    declared_max_scores,
-    in_order,
-    indexed_by_item,
-)
+from eirm_widgets.data.coding import Categories, Coded, Labels, with_max_scores
+from eirm_widgets.data.contents import Contents, Origin, scored_parts
+from eirm_widgets.data.item_table import ItemTable, declared_max_scores, in_order, indexed_by_item
 from eirm_widgets.data.long import Layout, split_long
-from eirm_widgets.data.options import key_positions, options_by_item
+from eirm_widgets.data.options import key_positions
 from eirm_widgets.data.persons import Persons
-from eirm_widgets.data.recoding import Labels
 from eirm_widgets.data.rows import Rows
 from eirm_widgets.data.selection import positions, rows_of
-from eirm_widgets.data.wide import Choices, Parts, split_answers
+from eirm_widgets.data.wide import Choices, split_answers
 from eirm_widgets.errors import InputError, listing
 
 
@@ -46,19 +33,15 @@ class Responses:
             An index with several levels is the person and then facets, such as the rater.
         items: The Q-matrix, one row per item, matched by its index or its `item` column. Only an
             array of answers, which has no names, is matched by order.
-        persons: Person variables, in the rows of `answers`.
+        persons: Person variables, matched by ID or, if there is none, by row.
         categories: The codes or labels from lowest to highest, or a mapping of them by item.
         missing: Codes that mean no answer, or a mapping of them by item.
         columns: The columns that are items; the others become person variables. By default all,
             but for those that plainly are not, such as an ID, an age or a total.
+        person_missing: What means no value in person variables, or a mapping of that by variable.
+        match_case: Whether options and levels that differ only in letter case are different.
         simulated: Whether the answers are made up, which every summary then says.
     """
-
-    _source: str | None = None
-    _published_formula: str | None = None
-    _labels: Labels | None = None
-    _simulated = False
-    _notes: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -69,61 +52,68 @@ class Responses:
         categories: Categories | None = None,
         missing: Any = None,
         columns: Iterable[Any] | None = None,
+        person_missing: Any = None,
+        match_case: bool | None = None,
         simulated: bool = False,
     ) -> None:
-        choices = Choices.of(columns, categories, missing)
-        self._score(split_answers(answers, items, persons, choices), choices)
-        self._simulated = simulated
+        choices = Choices.of(columns, categories, missing, person_missing, match_case)
+        contents = scored_parts(split_answers(answers, items, persons, choices), choices)
+        self._hold(contents._replace(origin=contents.origin._replace(simulated=simulated)))
 
-    def _score(self, parts: Parts, choices: Choices) -> None:
-        names = parts.answers.items
-        table = None if parts.items is None else in_order(parts.items, names)
-        absent = absent_codes(names, choices.categories, choices.missing)
-        written = parts.answers.without(absent)
-        stated = stated_categories(choices.categories, names, absent)
-        if table is not None and "key" in table.columns:
-            stated = options_by_item(written, table, stated)
-        coded = code_answers(written, stated, None if table is None else declared_max_scores(table))
-        persons = None if parts.persons is None else Persons(parts.persons, absent)
-        self._assemble(coded, parts.rows, names, table, persons)
-        self._notes = parts.notes
-
-    def _assemble(
-        self,
-        coded: Coded,
-        rows: Rows,
-        names: Iterable[str],
-        items: pd.DataFrame | None,
-        persons: Persons | None,
-    ) -> None:
-        self._coded, self._rows, self._names, self._persons = coded, rows, tuple(names), persons
-        self._set_items(items)
-
-    def _set_items(self, items: pd.DataFrame | None) -> None:
-        self._items = None if items is None else ItemTable(items)
+    def _hold(self, contents: Contents) -> None:
+        self._contents = contents
+        self._coded, self._rows, self._names, self._items, self._persons, self._origin = contents
         self._keys = None
         if self._items is not None and "key" in self._items.columns:
             self._keys = key_positions(self._items.given, self._coded.codes)
 
     @classmethod
-    def from_parts(cls, parts: Parts, choices: Choices) -> Self:
-        """For the readers, which split a table themselves."""
+    def from_contents(cls, contents: Contents) -> Self:
+        """For the readers, which split and score a table themselves."""
         data = cls.__new__(cls)
-        data._score(parts, choices)
+        data._hold(contents)
         return data
+
+    def _with(self, **changes: Any) -> Self:
+        """Once anything but the item table changes, these are no longer a bundled set."""
+        if changes.keys() - {"items"}:
+            changes.setdefault("origin", self._origin._replace(source=None))
+        return self.from_contents(self._contents._replace(**changes))
+
+    def with_origin(self, origin: Origin, labels: Labels | None = None) -> Self:
+        """The same data, said to come from elsewhere, and perhaps with names for their scores."""
+        return self._with(
+            origin=origin, coded=replace(self._coded, labels=labels) if labels else self._coded
+        )
 
     @classmethod
     def from_coded(
-        cls, coded: Coded, index: pd.Index, items: pd.DataFrame, persons: pd.DataFrame
+        cls,
+        coded: Coded,
+        index: pd.Index,
+        items: pd.DataFrame,
+        persons: pd.DataFrame,
+        *,
+        origin: Origin | None = None,
+        settled: Iterable[Any] | None = None,
     ) -> Self:
-        """Put data together again from `.coded`, `.answers.index`, `.items` and `.persons`."""
-        data, table = cls.__new__(cls), indexed_by_item(items)
-        names = table.index.tolist()
+        """Put data together again from `.coded`, `.row_labels`, `.items` and `.persons`.
+
+        `settled` names the person variables whose values are not to be doubted. By default all.
+        """
+        table, rows = indexed_by_item(items), Rows(index)
+        names = tuple(table.index.tolist())
         if coded.scores.shape != (len(index), len(names)):
             raise InputError("The scores need a row for each of index, and a column for each item.")
-        rows = Rows(index)
-        data._assemble(coded, rows, names, table, Persons(rows.aligned(persons)))
-        return data
+        if len(persons) != rows.n_persons:
+            raise InputError("The person variables need a row for each person of index.")
+        vouched: dict[str, list[Any]] = {
+            str(name): [] for name in (persons.columns if settled is None else settled)
+        }
+        variables = Persons(persons.set_axis(rows.persons).copy(), vouched, match_case=True)
+        return cls.from_contents(
+            Contents(coded, rows, names, ItemTable(table), variables, origin or Origin())
+        )
 
     @classmethod
     def from_long(
@@ -138,17 +128,19 @@ class Responses:
         categories: Categories | None = None,
         missing: Any = None,
         columns: Iterable[Any] | None = None,
+        person_missing: Any = None,
+        match_case: bool | None = None,
     ) -> Self:
         """Answers from a table in which a person has several rows.
 
         There is one per answer or, without `item` and `response`, one per rater with the items in
-        columns. `facets` names columns such as the rater. Other columns become person variables if
-        they never vary within a person, or else, without `items`, properties if they never vary
-        within an item. `columns` picks some of the items.
+        columns. `person` names one column or several, and `facets` columns such as the rater. Other
+        columns become person variables if they never vary within a person, or else, without
+        `items`, properties if they never vary within an item. `columns` picks some of the items.
         """
-        choices = Choices.of(columns, categories, missing)
+        choices = Choices.of(columns, categories, missing, person_missing, match_case)
         layout = Layout(person, item, response, facets)
-        return cls.from_parts(split_long(table, layout, items, choices), choices)
+        return cls.from_contents(scored_parts(split_long(table, layout, items, choices), choices))
 
     @property
     def answers(self) -> pd.DataFrame:
@@ -171,6 +163,26 @@ class Responses:
         if self._persons is None:
             return pd.DataFrame(index=self._rows.persons)
         return self._persons.table.set_axis(self._rows.persons).copy()
+
+    @property
+    def person_doubts(self) -> dict[str, InputError]:
+        """By person variable, what must be settled before a model can use it."""
+        return {} if self._persons is None else dict(self._persons.doubts)
+
+    def person_values(self, name: str) -> pd.Series:
+        """One person variable, for a model. It is refused while a cell of it is in doubt."""
+        if (doubt := self.person_doubts.get(str(name))) is not None:
+            raise InputError(doubt.cause, *doubt.cures)
+        return self.persons[name]
+
+    @property
+    def row_labels(self) -> pd.Index:
+        """The index of `.answers`."""
+        return self._rows.labels
+
+    @property
+    def origin(self) -> Origin:
+        return self._origin
 
     @property
     def properties(self) -> pd.DataFrame:
@@ -230,23 +242,30 @@ class Responses:
     @property
     def notes(self) -> tuple[str, ...]:
         """What was done to the answers, and what is absent from them."""
-        origin = ["These answers are simulated."] if self._simulated else []
+        origin = ["These answers are simulated."] if self.simulated else []
         on_items = () if self._items is None else self._items.notes
         on_persons = () if self._persons is None else self._persons.notes()
-        return (*origin, *self._notes, *on_items, *on_persons, *self._coded.notes, *absences(self))
+        return (
+            *origin,
+            *self._origin.notes,
+            *on_items,
+            *on_persons,
+            *self._coded.notes,
+            *_absences(self),
+        )
 
     @property
     def simulated(self) -> bool:
-        return self._simulated
+        return self._origin.simulated
 
     @property
     def source(self) -> str | None:
         """The name of the bundled set that these answers are."""
-        return self._source
+        return self._origin.source
 
     @property
     def published_formula(self) -> str | None:
-        return self._published_formula
+        return self._origin.published_formula
 
     @property
     def step_layout(self) -> tuple[Ints, Ints]:
@@ -267,47 +286,50 @@ class Responses:
 
     def category_labels(self, item: str) -> tuple[str, ...]:
         """The item's original codes or labels, from score 0 up."""
-        position = self.position(item)
-        return (
-            self._labels[position] if self._labels else tuple(map(str, self._coded.codes[position]))
-        )
+        return self._coded.labels_of(self.position(item))
 
     def with_items(self, items: pd.DataFrame) -> Self:
         """The same answers with another item table. Their statistics are shared, not redone."""
-        edited = copy.copy(self)
         table = in_order(indexed_by_item(items), self._names)
         if self._keys is not None and "key" not in table.columns:
             raise InputError(
                 "These answers are options, so keep the column 'key', or use .scored()."
             )
-        edited._set_items(table)
         tops = declared_max_scores(table)
-        if tops is not None and not (self._coded.declared and (tops == self.max_scores).all()):
-            edited._coded = with_max_scores(self._coded, tops, self._names)
-            edited._source = edited._labels = None
-        return edited
+        if tops is None or (self._coded.declared and (tops == self.max_scores).all()):
+            return self._with(items=ItemTable(table))
+        coded = with_max_scores(self._coded, tops, self._names)
+        return self._with(items=ItemTable(table), coded=coded)
 
-    def with_persons(self, table: pd.DataFrame) -> Self:
+    def with_persons(
+        self, table: pd.DataFrame, *, person_missing: Any = None, match_case: bool | None = None
+    ) -> Self:
         """The same answers with other person variables, matched by ID."""
-        edited = copy.copy(self)
-        edited._persons, edited._source = Persons(self._rows.aligned(table)), None
-        return edited
+        given = self._rows.aligned(table).set_axis(self._rows.persons)
+        old, known = self._persons or Persons(given[[]]), self.persons
+        settled = {
+            name: codes
+            for name, codes in (old.settled or {}).items()
+            if name in given and name in known and given[name].equals(known[name])
+        }
+        case = old.match_case if match_case is None else match_case
+        persons = replace(old, given=given, settled=settled, match_case=case)
+        return self._with(persons=persons.marked(person_missing))
 
     def select(self, persons: Any = None, items: Any = None) -> Self:
         """A part of the data. Each argument lists labels, or is a mask of true and false."""
         who = positions(persons, self._rows.persons, "persons")
         which = positions(items, pd.Index(self._names), "items")
-        rows = self._rows.of_persons(who)
-        data = copy.copy(self)
-        data._assemble(
-            self._coded.take(rows, which),
-            Rows(self._rows.index[rows], self._rows.id_column),
-            [self._names[at] for at in which],
-            None if self._items is None else rows_of(self._items.table, which),
-            Persons(rows_of(self.persons, who)),
+        rows, variables = self._rows.of_persons(who), self._persons
+        formula = self.published_formula if len(which) == len(self._names) else None
+        return self._with(
+            coded=self._coded.take(rows, which),
+            rows=self._rows.take(rows),
+            names=tuple(self._names[at] for at in which),
+            items=self._items and ItemTable(rows_of(self._items.table, which)),
+            persons=variables and replace(variables, given=rows_of(variables.table, who)),
+            origin=self._origin._replace(source=None, published_formula=formula),
         )
-        data._source, data._labels = None, self._labels and tuple(self._labels[i] for i in which)
-        return data
 
     def audit(self) -> pd.DataFrame:
         """By item: counts, the share missing, the item-rest correlation, and `flags`."""
@@ -322,16 +344,14 @@ class Responses:
             raise InputError(
                 "Scoring needs each item's right option, in the item table's column 'key'."
             )
-        data = self._with_scores(
-            recoding.right_or_wrong(self._coded, self._keys, omitted),
-            (("wrong", "right"),) * len(self._names),
-        )
-        data._set_items(self.items.drop(columns="key"))
-        return data
+        coded = recoding.right_or_wrong(self._coded, self._keys, omitted)
+        return self._with(coded=coded, items=ItemTable(self.items.drop(columns="key")))
 
     def reverse(self, items: str | Iterable[str]) -> Self:
         """New data, with the scores of these items running the other way."""
-        return self._with_scores(*recoding.reverse(self, self._ordered_items(items)))
+        return self._with_scores(
+            recoding.reverse(self._coded, self._names, self._ordered_items(items))
+        )
 
     def collapse(
         self, scores: Sequence[int] | Mapping[int, int], items: str | Iterable[str] | None = None
@@ -341,13 +361,13 @@ class Responses:
         `scores` lists the new score of each old one, as in `[0, 1, 1, 2]`, or maps those that
         change, as in `{2: 1}`. The categories that remain are numbered from 0.
         """
-        positions = self._ordered_items(self._names if items is None else items)
-        return self._with_scores(*recoding.collapse(self, scores, positions))
+        chosen = self._ordered_items(self._names if items is None else items)
+        return self._with_scores(recoding.collapse(self._coded, self._names, scores, chosen))
 
     def dichotomize(self, at: int = 1) -> Self:
         """New data, with scores of `at` or more as 1 and the others as 0."""
         self._refuse_options()
-        return self._with_scores(recoding.dichotomize(self._coded, at), None)
+        return self._with_scores(recoding.dichotomize(self._coded, at))
 
     def _refuse_options(self) -> None:
         if self._keys is not None:
@@ -359,12 +379,11 @@ class Responses:
             raise InputError(f"Name at least one of the items {listing(self._names)}.")
         return list(dict.fromkeys(map(self.position, names)))
 
-    def _with_scores(self, coded: Coded, labels: Labels | None) -> Self:
-        data = copy.copy(self)
-        data._coded, data._labels, data._source = coded, labels, None
-        if self._items is not None and "max_score" in self._items.columns:
-            data._items = ItemTable(self._items.given.assign(max_score=coded.max_scores))
-        return data
+    def _with_scores(self, coded: Coded) -> Self:
+        items = self._items
+        if items is not None and "max_score" in items.columns:
+            items = ItemTable(items.given.assign(max_score=coded.max_scores))
+        return self._with(coded=coded, items=items)
 
     def same_answers(self, other: "Responses") -> bool:
         return self._coded is other._coded or (
@@ -375,8 +394,51 @@ class Responses:
         )
 
     def __repr__(self) -> str:
-        return "\n".join(description(self))
+        return "\n".join(_description(self))
 
     def _repr_html_(self) -> str:
-        title, *rest = map(escape, description(self))
+        title, *rest = map(escape, _description(self))
         return f'<p class="mathjax_ignore tex2jax_ignore"><b>{title}</b><br>{"<br>".join(rest)}</p>'
+
+
+def headline(data: Responses) -> str:
+    fewest, most = data.max_scores.min() + 1, data.max_scores.max() + 1
+    missing = 1 - data.coded.tally.counts.sum() / data.coded.scores.size
+    rows = f" in {data.n_rows:,} rows" if data.facet_names else ""
+    return (
+        f"{data.n_persons:,} persons{rows} × {len(data.item_names):,} items, "
+        f"{fewest if fewest == most else f'{fewest} to {most}'} "
+        f"{'categories' if data.keys is None else 'options with a key'}, "
+        f"{f'{missing:.1%}' if missing else 'none'} missing"
+    )
+
+
+def _description(data: Responses) -> list[str]:
+    parts = {
+        "Items": listing(data.item_names, 60),
+        "Categories, from score 0": listing(_shared_labels(data), 12),
+        "Item properties": listing(data.property_names),
+        "Person variables": listing(data.persons.columns),
+        "Facets": listing(data.facet_names),
+    }
+    lines = (f"{title}: {names}" for title, names in parts.items() if names)
+    return [f"Responses: {headline(data)}", *lines, *data.notes]
+
+
+def _shared_labels(data: Responses) -> tuple[str, ...]:
+    """The labels that all the items have, unless they are just the scores."""
+    labels, *others = set(map(data.category_labels, data.item_names))
+    are_scores = labels == tuple(map(str, range(len(labels))))
+    return () if others or are_scores or data.keys is not None else labels
+
+
+def _absences(data: Responses) -> Iterator[str]:
+    """Sentences on the persons and items that tell a fit nothing."""
+    tally = data.coded.tally
+    if silent := data.n_rows - tally.n_persons:
+        who = "Rows with no answers, which" if data.facet_names else "Persons with no answers, who"
+        yield f"{who} do not count in a fit: {silent}."
+    used = (tally.counts > 0).sum(axis=1)
+    for number, opening in enumerate(["Nobody answered", "Everybody gave the same answer to"]):
+        if odd := [data.item_names[item] for item in np.flatnonzero(used == number)]:
+            yield f"{opening} {listing(odd)}."

@@ -1,25 +1,41 @@
 """Whose answers each row holds and, with facets, under which rater or occasion."""
 
+from collections.abc import Sequence
 from functools import cached_property
-from typing import cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 
 from eirm_widgets.core.compiled import Ints
 from eirm_widgets.data.cells import plain
-from eirm_widgets.data.ids import in_order_of
+from eirm_widgets.data.ids import (
+    are_row_numbers,
+    as_text,
+    by_id,
+    id_column,
+    in_order_of,
+    repeat_cures,
+    second_part,
+)
 from eirm_widgets.data.persons import Persons
 from eirm_widgets.errors import InputError, listing
+
+
+class FoundIds(NamedTuple):
+    """IDs that were found among the person variables."""
+
+    column: str
+    #: The index that the answers came with.
+    replaced: pd.Index
 
 
 class Rows:
     """An index of answers. With several levels, the first is the person and the rest are facets."""
 
-    def __init__(self, index: pd.Index, id_column: str | None = None) -> None:
+    def __init__(self, index: pd.Index, found: FoundIds | None = None) -> None:
         self.index = index
-        #: The person variable that the index repeats, if the IDs were found and not named.
-        self.id_column = id_column
+        self._found = found
         self._person_name, *facets = index.names
         self.facet_names: tuple[str, ...] = tuple(map(str, facets))
         self._facet_values: dict[str, pd.Categorical] = {}
@@ -59,11 +75,13 @@ class Rows:
     def same_layout(self, other: "Rows") -> bool:
         return not (self.facet_names or other.facet_names) or self.index.equals(other.index)
 
-    def by_person(self, table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    def by_person(
+        self, table: pd.DataFrame, match_case: bool | None = None
+    ) -> tuple[pd.DataFrame, list[str]]:
         """Reduce a table in these rows to one per person, and name the columns that vary."""
         if not self.facet_names:
             return table, []
-        kept = constant_within(table, self.person_of_row).set_axis(self.persons)
+        kept = constant_within(table, self.person_of_row, match_case).set_axis(self.persons)
         return kept, table.columns.difference(kept.columns, sort=False).tolist()
 
     def aligned(self, persons: pd.DataFrame) -> pd.DataFrame:
@@ -77,8 +95,20 @@ class Rows:
                 raise InputError(
                     f"The person variables {listing(varying)} vary within a person. Leave them out."
                 )
-        index = self.persons if self.facet_names else self.index
-        return in_order_of(table, index, self.id_column)
+        if self._found is None:
+            return in_order_of(table, self.persons if self.facet_names else self.index)
+        column, replaced = self._found
+        ids = id_column(table, self.index, column)
+        is_numbered = are_row_numbers(table.index) or replaced.isin(table.index).all()
+        if ids is None and not is_numbered and as_text(self.index).isin(as_text(table.index)).any():
+            ids = table.index
+        if ids is None:
+            return in_order_of(table, replaced).set_axis(self.index)
+        return by_id(table, ids, self.index)
+
+    def take(self, rows: Ints) -> "Rows":
+        found = self._found and self._found._replace(replaced=self._found.replaced[rows])
+        return Rows(self.index[rows], found)
 
     def of_persons(self, persons: Ints) -> Ints:
         """The rows of the persons at some positions, in that order."""
@@ -117,14 +147,21 @@ class Rows:
         refuse_repeats(self.index)
 
 
-def constant_within(table: pd.DataFrame, groups: Ints) -> pd.DataFrame:
+def constant_within(
+    table: pd.DataFrame, groups: Ints, match_case: bool | None = None
+) -> pd.DataFrame:
     """The columns that never vary within a group, with a row for each group."""
-    grouped = Persons(table).table.groupby(groups)
+    grouped = Persons(table, match_case=match_case).table.groupby(groups)
     return grouped.first().loc[:, (grouped.nunique() <= 1).all()]
 
 
-def refuse_repeats(keys: pd.Index) -> None:
-    """Name the rows of long data that have the same person, facets and item."""
+def refuse_repeats(
+    keys: pd.Index,
+    others: pd.DataFrame | None = None,
+    person: Sequence[str] = (),
+    facets: Sequence[str] = (),
+) -> None:
+    """Name the rows that have the same person, facets and item. `others` may show why they do."""
     if not (again := keys.duplicated()).any():
         return
     repeated = keys[again].unique().to_frame()
@@ -135,8 +172,7 @@ def refuse_repeats(keys: pd.Index) -> None:
         for row in repeated.head(4).itertuples(index=False)
     )
     more = f"; and {len(repeated) - 4:,} more" if len(repeated) > 4 else ""
-    raise InputError(
-        f"There is more than one row for {shown}{more}. Keep one of each or, if they are different "
-        "raters or occasions, name that column in facets=. If each row is one answer, name its "
-        "columns with item= and response=."
-    )
+    ids, cells = keys.get_level_values(0).factorize()[0], keys.factorize()[0]
+    why = second_part(ids, cells, pd.DataFrame() if others is None else others)
+    reason, cures = repeat_cures(list(person), list(facets), why)
+    raise InputError(f"There is more than one row for {shown}{more}. {reason}", *cures)

@@ -11,13 +11,15 @@ import numpy as np
 from eirm_widgets.core.compiled import Flags, Floats, Ints
 from eirm_widgets.data.cells import plain
 from eirm_widgets.data.limits import MOST_CATEGORIES
-from eirm_widgets.errors import InputError, listing
+from eirm_widgets.errors import Cure, InputError, listing
 
 #: Into how many parts a point may be cut: halves, thirds and so on.
 _PARTS = (1, 2, 3, 4, 5, 10)
 #: So many answers at a code, with none beside it, are no accident of sampling.
 _ENOUGH = 10
-_NOT_AN_ITEM = "If a column is not an item, leave it out with columns=."
+NOT_AN_ITEM = Cure("columns", when="To choose other columns as the items")
+_LISTED = Cure("categories", when="To list the codes from lowest to highest")
+_BLANK = Cure("missing", when="If some mean no answer")
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,11 @@ def parts_of_a_point(census: Census) -> int:
     odd = np.array([code * 2 % 1 != 0 or abs(code) >= 1e15 for code in codes])
     raise InputError(
         f"There are answers such as {listing((f'{code:g}' for code in census.codes[odd]), 3)} in "
-        f"{census.items_with(odd)}, which are not evenly spaced categories. List the codes from "
-        "lowest to highest in categories=, give those for no answer in missing=, and empty any "
-        f"imputed cells. {_NOT_AN_ITEM}"
+        f"{census.items_with(odd)}, which are not evenly spaced categories. Empty any cells that "
+        "were imputed.",
+        _LISTED,
+        _BLANK,
+        NOT_AN_ITEM,
     )
 
 
@@ -77,8 +81,10 @@ def check_scale(census: Census, parts: int) -> None:
         raise InputError(
             f"The answers run from {census.codes[0]:g} to {census.codes[-1]:g}, in "
             f"{census.items_with(census.codes == census.codes[-1])}, but an item can have at most "
-            f"{MOST_CATEGORIES} categories. List the codes in categories=, or give those for no "
-            f"answer in missing=. {_NOT_AN_ITEM}"
+            f"{MOST_CATEGORIES} categories.",
+            _LISTED,
+            _BLANK,
+            NOT_AN_ITEM,
         )
     if parts > 1:
         _refuse_partial_fractions(census)
@@ -100,16 +106,17 @@ def refuse_strays(census: Census, parts: int = 1) -> None:
     if not (stray := strays(census, parts)).any():
         return
     odd = [plain(code) for code in census.codes[stray]]
+    codes = [plain(code) for code in census.codes]
+    as_scores = Cure("categories", codes, "If each is a score")
     if (~stray).sum() == 1:
-        codes = [plain(code) for code in census.codes]
         raise InputError(
-            f"The answers {listing(codes)} are not consecutive scores. If each is a category, give "
-            f"categories={codes}. Give any that mean no answer in missing=."
+            f"The answers {listing(codes)} are not consecutive scores.", as_scores, _BLANK
         )
     raise InputError(
         f"The answers are mostly {census.span(~stray)}, but there is also {listing(odd)} in "
-        f"{census.items_with(stray)}. If that means no answer, give missing={odd[:8]}. "
-        f"If it is a score, list all the codes in categories=. {_NOT_AN_ITEM}"
+        f"{census.items_with(stray)}.",
+        Cure("missing", odd, "If that means no answer"),
+        as_scores,
     )
 
 
@@ -135,7 +142,7 @@ def _beyond_gaps(census: Census, parts: int) -> Flags:
         up = above and (not below or unused[high] <= unused[low - 1])
         beyond = slice(high + 1, None) if up else slice(low)
         apart = _stands_apart(
-            codes[beyond], codes[low : high + 1], unused[high if up else low - 1], parts
+            census, beyond, slice(low, high + 1), unused[high if up else low - 1], parts
         )
         stray[beyond] = apart
         if up:
@@ -147,16 +154,21 @@ def _beyond_gaps(census: Census, parts: int) -> Flags:
     return stray
 
 
-def _stands_apart(outer: Floats, inner: Floats, unused: float, parts: int) -> bool:
+def _stands_apart(census: Census, beyond: slice, within: slice, unused: float, parts: int) -> bool:
+    outer, inner, counts = census.codes[beyond], census.codes[within], census.counts.sum(axis=0)
     span = round((inner[-1] - inner[0]) * parts)
     if unused >= max(span, 6):
         # Many different codes past the gap are a long scale in a small sample.
         return len(outer) <= 6 or unused > MOST_CATEGORIES / 3
     if span >= len(inner):
         return False
-    if usual_for_no_answer(outer, inner[-1]).all() and (9 in outer or outer[-1] < 0 <= inner[0]):
+    are_usual = bool(usual_for_no_answer(outer, inner[-1]).all())
+    if are_usual and (9 in outer or outer[-1] < 0 <= inner[0] or unused >= 2):
         return True
-    return len(outer) == 1 and unused >= max(2, span / 2)
+    # So many answers at the edge of the scale would not leave the next code unused by chance.
+    is_sharp = span > 0 and int(counts[within][-1 if outer[0] > inner[0] else 0]) >= _ENOUGH
+    is_rare = len(outer) <= 3 and counts[beyond].sum() < 0.1 * counts.sum()
+    return (is_sharp and (are_usual or is_rare)) or (len(outer) == 1 and unused >= max(2, span / 2))
 
 
 def usual_for_no_answer(codes: Floats, top: float) -> Flags:
@@ -172,8 +184,9 @@ def _refuse_partial_fractions(census: Census) -> None:
     if whole.sum() > with_parts.sum() or (census.counts[whole].sum(axis=1) * rate >= _ENOUGH).any():
         raise InputError(
             f"There are part points ({listing(census.codes[fractional])}) in "
-            f"{census.named(with_parts)}, but only whole ones in {census.named(whole)}. List the "
-            "codes in categories=, for all items or by item, or give odd ones in missing=."
+            f"{census.named(with_parts)}, but only whole ones in {census.named(whole)}.",
+            Cure("categories", when="To list the codes, for all items or by item"),
+            _BLANK,
         )
 
 
@@ -195,11 +208,20 @@ def _refuse_two_origins(census: Census, parts: int) -> None:
     else:
         distinct = group.sum() >= 3 and at_start >= 3 * _ENOUGH
     if distinct:
+        their_codes = [plain(code) for code in census.codes[pooled > 0]]
         raise InputError(
             "The items seem to have different scales: "
             f"{census.span(seen[from_lowest].any(axis=0))} "
             f"in {census.named(from_lowest)}, but {census.span(pooled > 0)} in "
-            f"{census.named(group)}. Give categories= by item, such as "
-            f"{{'{census.items[group.argmax()]}': {[plain(c) for c in census.codes[pooled > 0]]}, "
-            f"…}}, or one list if they share a scale. {_NOT_AN_ITEM}"
+            f"{census.named(group)}.",
+            Cure("categories", _own_scales(census, group, their_codes), "If they do"),
+            Cure("categories", [plain(code) for code in census.codes], "If they share one"),
+            NOT_AN_ITEM,
         )
+
+
+def _own_scales(census: Census, group: Flags, codes: list[Any]) -> dict[str, list[Any]]:
+    others = [plain(code) for code in census.codes[census.counts[~group].any(axis=0)]]
+    scales = zip(census.items, group, strict=True)
+    # Scores from 0 need no listing.
+    return {item: codes if inside else others for item, inside in scales if inside or others[0]}

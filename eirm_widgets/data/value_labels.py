@@ -1,26 +1,26 @@
 """Uses the value labels of an SPSS or Stata file."""
 
-import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from eirm_widgets.data.cells import Codes, folded, meaning, plain
-from eirm_widgets.data.coding import by_item
+from eirm_widgets.core.compiled import Floats
+from eirm_widgets.core.tally import UNANSWERED
+from eirm_widgets.data.agreement import Trait
+from eirm_widgets.data.cells import Codes, Meaning, folded, meaning, plain
+from eirm_widgets.data.coding import Coded, by_item
 from eirm_widgets.data.scale import Census, refuse_strays, strays
 from eirm_widgets.data.written import Written
-from eirm_widgets.errors import InputError, listing
+from eirm_widgets.errors import Cure, InputError, listing
 
 Labels = Mapping[float, str]
 
-#: The first phrases count anywhere in a label; the others only as all of it, or a part after "/".
-_NO_ANSWER = re.compile(
-    r"\b(don'?t|do not) know\b|\bno (answer|response)\b|\bprefer not to\b|"
-    r"\bnot (applicable|answered|asked|reached|administered)\b|weiss nicht|keine angabe|"
-    r"(^[\W\d]*|/ ?)(refus(ed|al)|missing|omitted|skipped|n/a|dk)\W*($|/)"
-)
+#: Fewer answers cannot show that a category belongs where its code puts it.
+_ENOUGH = 10
 
 
 def as_codes(option: Any, labels: Mapping[str, Labels], name: str) -> dict[str, Codes] | None:
@@ -41,22 +41,98 @@ def labelled_categories(
     written: Written, labels: Mapping[str, Labels], missing: Mapping[str, Codes]
 ) -> dict[str, Codes] | None:
     """Each item's codes, if labels mark both ends of every item's scale."""
-    ladders = {}
-    for at, item in enumerate(written.items):
+    ladders, uses = {}, Counter[tuple[Any, Meaning]]()
+    scales = [frozenset(labels[item].items()) for item in written.items]
+    for at, scale in enumerate(scales):
+        uses.update({(scale, written.meanings[c]): written.counts[at, c] for c in written.used(at)})
+    for at, (item, scale) in enumerate(zip(written.items, scales, strict=True)):
         given = written.given(at)
         seen = {code for code in given if isinstance(code, float)}
         if len(seen) < len(given):
             return None
-        absent = {code for code, label in labels[item].items() if _NO_ANSWER.search(folded(label))}
-        if odd := sorted(seen & absent):
-            raise InputError(
-                f"'{item}' has answers labelled {listing(labels[item][code] for code in odd)}, "
-                "which the file does not mark as missing. "
-                f"Give missing={[plain(code) for code in odd]}, or list the codes in categories=."
-            )
-        codes = set(labels[item]) - absent - set(map(meaning, missing.get(item, ())))
-        ladders[item] = _ladder(item, codes, seen)
+        codes = set(labels[item]) - set(map(meaning, missing.get(item, ())))
+        ladder = _ladder(item, codes, seen)
+        # A last label that nobody chose, beside one that very many did, is not the scale's top.
+        while (
+            len(ladder) > 2
+            and not uses[scale, ladder[-1]]
+            and uses[scale, ladder[-2]] >= 10 * _ENOUGH
+        ):
+            ladder = ladder[:-1]
+        ladders[item] = ladder
     return ladders if all(ladders.values()) else None
+
+
+def off_scale(
+    coded: Coded, items: Sequence[str], labels: Mapping[str, Labels]
+) -> InputError | None:
+    """A question about a first or last label, such as "No opinion", that is not of the scale."""
+    groups: dict[tuple[str, ...], list[int]] = {}
+    for at, item in enumerate(items):
+        if len(coded.codes[at]) > 2 and labels[item]:
+            groups.setdefault(coded.labels_of(at), []).append(at)
+    for texts, group in groups.items():
+        scores = coded.scores[:: len(coded.scores) // 5000 or 1].astype(float)
+        scores[scores == UNANSWERED] = np.nan
+        for end, inward in ((len(texts) - 1, -1), (0, 1)):
+            code, counts = coded.codes[group[0]][end], coded.tally.counts[group].sum(axis=0)
+            if code not in labels[items[group[0]]] or not counts[end]:
+                continue
+            is_rare = counts[end] < _ENOUGH and counts[end + inward] > 30 * counts[end]
+            goes_on = _continues(scores, group, end, inward)
+            if is_rare or goes_on is False or (not goes_on and _is_left_over(texts[::-inward])):
+                names = [items[at] for at in group]
+                elsewhere = any(
+                    code in coded.codes[at] for at in range(len(items)) if at not in group
+                )
+                scale = {item: list(codes) for item, codes in zip(items, coded.codes, strict=True)}
+                return InputError(
+                    f"The code {code}, '{texts[end]}', may not be part of the scale of "
+                    f"{listing(names)}: the answers do not show that it lies beyond "
+                    f"'{texts[end + inward]}'.",
+                    Cure(
+                        "missing",
+                        {name: [code] for name in names} if elsewhere else [code],
+                        "If it means no answer",
+                    ),
+                    Cure(
+                        "categories",
+                        scale if len(set(coded.codes)) > 1 else scale[names[0]],
+                        "If it is the end of the scale",
+                    ),
+                )
+    return None
+
+
+def _continues(scores: Floats, group: list[int], end: int, inward: int) -> bool | None:
+    """Whether those who chose an end are further out on the other items than its neighbour's."""
+    inner = scores.copy()
+    inner[:, group] = np.where(scores[:, group] == end, np.nan, scores[:, group])
+    trait = Trait(inner, list(range(scores.shape[1])))
+    if not trait.goes_with(*group):
+        return None
+    rests = np.transpose([trait.rest(at) * np.sign(trait.correlation(at)[0]) for at in group])
+    # Each item's own level is taken off, as an easy item's top is reached by less.
+    beside = scores[:, group] == end + inward
+    known = np.isfinite(rests)
+    level = np.where(beside & known, rests, 0).sum(axis=0) / np.maximum(
+        (beside & known).sum(axis=0), 1
+    )
+    beyond = (-inward * (rests - level))[(scores[:, group] == end) & known] / np.nanstd(rests)
+    if len(beyond) < _ENOUGH:
+        return None
+    margin = 1.5 / np.sqrt(len(beyond))
+    return None if abs(beyond.mean()) < margin else bool(beyond.mean() > 0)
+
+
+def _is_left_over(texts: Sequence[str]) -> bool:
+    """Whether the labels mirror each other, from disagree to agree, only without the last."""
+
+    def likeness(labels: Sequence[str]) -> float:
+        pairs = zip(labels[: len(labels) // 2], labels[::-1], strict=False)
+        return min(SequenceMatcher(None, folded(a), folded(b)).ratio() for a, b in pairs)
+
+    return len(texts) > 4 and likeness(texts[:-1]) > max(0.6, likeness(texts) + 0.2)
 
 
 def with_labels(column: pd.Series, labels: Labels) -> pd.Series:

@@ -7,25 +7,23 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from eirm_widgets.data.cells import as_list, folded, matched
+from eirm_widgets.data import ids
+from eirm_widgets.data.cells import as_list, distinct_cells, folded, matched, plain
 from eirm_widgets.data.coding import Categories, absent_codes
 from eirm_widgets.data.columns import Columns, chosen_items, named_columns
-from eirm_widgets.data.item_columns import (
-    Sample,
-    look_like_items,
-    person_variables,
-    repeated_ids,
-    sample,
-)
-from eirm_widgets.data.item_table import as_reserved, indexed_by_item, names_in, spelt_as
+from eirm_widgets.data.item_columns import column_roles
+from eirm_widgets.data.item_table import indexed_by_item, names_in, spelt_as
 from eirm_widgets.data.limits import check_shape
-from eirm_widgets.data.rows import Rows
+from eirm_widgets.data.numbers import Notation
+from eirm_widgets.data.rows import FoundIds, Rows
+from eirm_widgets.data.series import series_of
 from eirm_widgets.data.written import Written, from_columns
-from eirm_widgets.errors import InputError, listing
+from eirm_widgets.errors import Cure, InputError, advice, listing
 
-#: What the column of items is usually called in long data.
-_LONG_NAMES = frozenset({"item", "item_id", "question", "variable"})
-_LONG_HINT = "If each row is one answer, name its columns with person=, item= and response=."
+#: Columns that are called after a role are no items.
+_ROLES = ("person", "id", "item")
+#: By column, the label of each code.
+ValueLabels = Mapping[str, Mapping[float, str]]
 
 
 class Choices(NamedTuple):
@@ -34,14 +32,14 @@ class Choices(NamedTuple):
     columns: list[Any] | None = None
     categories: Categories | None = None
     missing: Any = None
+    person_missing: Any = None
+    match_case: bool | None = None
 
     @classmethod
-    def of(cls, columns: Any, categories: Any, missing: Any) -> "Choices":
+    def of(cls, columns: Any, *others: Any) -> "Choices":
         """Each is read more than once, which would use up an iterator."""
-        categories, missing = (
-            list(each) if isinstance(each, Iterator) else each for each in (categories, missing)
-        )
-        return cls(None if columns is None else as_list(columns), categories, missing)
+        kept: list[Any] = [list(each) if isinstance(each, Iterator) else each for each in others]
+        return cls(None if columns is None else as_list(columns), *kept)
 
 
 class Parts(NamedTuple):
@@ -52,92 +50,174 @@ class Parts(NamedTuple):
     items: pd.DataFrame | None
     persons: pd.DataFrame | None
     notes: tuple[str, ...]
+    #: How numbers are written, if the table is a file's.
+    notation: Notation | None = None
+
+
+class Chosen(NamedTuple):
+    """The columns that are items, and the totals among the others."""
+
+    items: list[str]
+    notes: tuple[str, ...] = ()
+    totals: tuple[str, ...] = ()
 
 
 def split_answers(
     answers: Any, items: pd.DataFrame | None, persons: pd.DataFrame | None, choices: Choices
 ) -> Parts:
-    """Sort out the arguments of `Responses`. What seems an item must be in the item table."""
+    """Sort out the arguments of `Responses`. A series of items must be whole in the item table."""
     items = None if items is None else indexed_by_item(items)
     table = Columns.of(answers if isinstance(answers, pd.DataFrame) else _framed(answers, items))
     if 0 in table.frame.shape:
         raise InputError("There are no answers: the table needs a person and an item at least.")
     items = None if items is None else spelt_as(items, table.names)
-    if choices.columns is not None:
-        chosen, notes = chosen_items(choices.columns, table.names), tuple[str, ...]()
+    if items is None or choices.columns is not None:
+        chosen = choose_items(table, None, choices, {})
     else:
-        listed = [] if items is None else names_in(items.index)
-        chosen, notes = _likely_items(table, listed, choices)
-    parts = _split(table, chosen, Rows(table.frame.index), items, choices, notes)
+        listed = set(names_in(items.index))
+        listed.update(_unlisted(table.names, listed))
+        chosen = Chosen([name for name in table.names if name in listed] or table.names)
+    parts = split_table(table, chosen, Rows(table.frame.index), items, choices)
     if persons is None:
         return parts
     persons = parts.rows.aligned(persons)
     if parts.persons is not None:
         others = parts.persons.drop(columns=persons.columns, errors="ignore")
         persons = pd.concat([persons, others.set_axis(persons.index)], axis=1)
-    return parts._replace(persons=persons)
+    return _with_ids(parts._replace(persons=persons), [], ())
 
 
-def split_table(table: Columns, rows: Rows, items: pd.DataFrame | None, choices: Choices) -> Parts:
+def choose_items(
+    table: Columns, items: pd.DataFrame | None, choices: Choices, labels: ValueLabels
+) -> Chosen:
     """Take the columns that are named, or else those in the item table, or else the likely ones."""
-    names, notes = table.names, tuple[str, ...]()
-    items = None if items is None else spelt_as(items, names)
+    names = table.names
     if choices.columns is not None:
-        chosen = chosen_items(choices.columns, names)
-    elif items is None:
-        chosen, notes = _likely_items(table, [], choices)
-    else:
-        if not items.index.isin(names).any() and "item" in map(folded, names):
-            raise InputError(f"The answers have no column for any item of the table. {_LONG_HINT}")
-        listed = set(named_columns(names_in(items.index), names, "The item table"))
-        chosen = [name for name in names if name in listed]
-        if len(chosen) < len(names) and (left := look_like_items(_sample(table, choices), chosen)):
-            notes = (f"Not in the item table, so not taken as items: {listing(left, 60)}.",)
-    return _split(table, chosen, rows, items, choices, notes)
+        return Chosen(chosen_items(choices.columns, names))
+    if items is None:
+        return _likely_items(table, choices, labels)
+    if not items.index.isin(names).any() and (cures := _long_cures(table)):
+        raise InputError("The answers have no column for any item of the table.", *cures)
+    listed = set(named_columns(names_in(items.index), names, "The item table"))
+    left = _unlisted(names, listed)
+    note = f"Not in the item table, so not taken as items: {listing(left, 60)}."
+    return Chosen([name for name in names if name in listed], (note,) if left else ())
+
+
+def split_table(
+    table: Columns, chosen: Chosen, rows: Rows, items: pd.DataFrame | None, choices: Choices
+) -> Parts:
+    if items is not None and choices.columns is not None:
+        items = items[items.index.isin(chosen.items)]
+    parts = Parts(from_columns(table.only(chosen.items)), rows, items, None, chosen.notes)
+    if len(chosen.items) == len(table.places):
+        return parts
+    others = table.without(chosen.items)
+    persons, varying = rows.by_person(others.table().copy(), choices.match_case)
+    first_item = min(map(table.places.__getitem__, chosen.items))
+    leading = [name for name, place in others.places.items() if place < first_item]
+    parts = parts._replace(persons=persons, notes=parts.notes + left_out(varying))
+    return _with_ids(parts, [name for name in leading if name not in chosen.totals], chosen.totals)
 
 
 def left_out(varying: list[str]) -> tuple[str, ...]:
     return (f"Left out, as they vary within a person: {listing(varying)}.",) if varying else ()
 
 
-def _split(
-    table: Columns,
-    chosen: list[str],
-    rows: Rows,
-    items: pd.DataFrame | None,
-    choices: Choices,
-    notes: tuple[str, ...],
-) -> Parts:
-    answers, persons = from_columns(table.only(chosen)), None
-    if items is not None and choices.columns is not None:
-        items = items[items.index.isin(chosen)]
-    if len(chosen) < len(table.places):
-        persons, varying = rows.by_person(table.without(chosen).table().copy())
-        notes += left_out(varying) + repeated_ids(persons)
-    return Parts(answers, rows, items, persons, notes)
+def _with_ids(parts: Parts, leading: list[str], totals: tuple[str, ...]) -> Parts:
+    """Label the rows by the persons' IDs, if they only have numbers so far."""
+    index, persons = parts.rows.index, parts.persons
+    if persons is None or index.names != [None] or index.dtype.kind not in "iu":
+        return parts
+    named, name = ids.id_names(persons.columns), ids.find_id(persons, leading)
+    if name is not None and (not named or name in named):
+        labels = pd.Index(persons[name].tolist(), name="person")
+        note = f"The persons' IDs are those in '{name}'."
+        rows = Rows(labels, FoundIds(str(name), index))
+        return parts._replace(rows=rows, notes=(*parts.notes, note))
+    pair = None if named else ids.key_pair(persons[leading[: ids.MOST_TRIED]])
+    if not named and pair is None:
+        return parts
+    name = pair[0] if pair else named[0]
+    places = distinct_cells(persons[name])[0] + 1
+    why = ids.second_part(places, places, persons.drop(columns=[name, *totals]))
+    reason, cures = ids.repeat_cures([name], [], why)
+    if [cure.keyword for cure in cures] == ["person"]:
+        labels = ids.joined(persons[cures[0].value])
+        note = f"The IDs in '{name}' start again in each '{why[0]}', so both name a person."
+        rows = Rows(labels, FoundIds(str(labels.name), index))
+        return parts._replace(rows=rows, notes=(*parts.notes, note))
+    repeated = listing(map(plain, persons[name][persons[name].duplicated()].dropna().unique()), 4)
+    note = f"'{name}' has empty cells, so the persons are named by their rows."
+    if repeated:
+        note = (
+            f"'{name}' has {repeated} in more than one row, and each row counts as a person. "
+            f"{reason} {advice(*cures)}"
+        )
+    # Under the heading "person", row numbers would pass for the IDs.
+    return parts._replace(rows=Rows(index.rename("row")), notes=(*parts.notes, note))
 
 
-def _likely_items(
-    table: Columns, listed: list[str], choices: Choices
-) -> tuple[list[str], tuple[str, ...]]:
-    """Leave out the columns that are plainly not items, and say so."""
+def _unlisted(names: list[str], listed: set[str]) -> list[str]:
+    """The other columns in a series with the listed items."""
+    if listed.issuperset(names):
+        return []
+    series = series_of(tuple(names))
+    theirs = {series[name] for name in listed.intersection(series)}
+    return [name for name in names if name not in listed and series.get(name) in theirs]
+
+
+def _likely_items(table: Columns, choices: Choices, labels: ValueLabels) -> Chosen:
     names = table.names
     stated = matched(choices.categories, names) if isinstance(choices.categories, Mapping) else []
-    doubtful = set(names).difference(listed, stated)
-    aside = person_variables(_sample(table, choices), doubtful) if doubtful else []
-    if not aside:
-        return names, ()
-    if len(names) - len(aside) < 2 or _LONG_NAMES.intersection(map(as_reserved, names)):
-        raise InputError(
-            f"The columns {listing(names)} do not look like items with a row per person. "
-            f"Name the items with columns=. {_LONG_HINT}"
+    absent = absent_codes(names, choices.categories, choices.missing)
+    roles = column_roles(table, absent, stated, labels)
+    # Outside a series, a person's or a rater's number may look like an answer.
+    loose = table.without([*series_of(tuple(names)), *stated])
+    if loose.places:
+        keys = ids.key_pair(loose.only(loose.names[: ids.MOST_TRIED]).table()) or ()
+        roles |= dict.fromkeys(
+            [*keys, *(n for n in loose.names if folded(n) in _ROLES)], "variable"
         )
-    note = f"Taken as person variables, not items: {listing(aside, 60)}. To choose, give columns=."
-    return table.without(aside).names, (note,)
+    items = [name for name in names if roles[name] == "item"]
+    if len(items) == len(names):
+        return Chosen(names)
+    either = [name for name in names if roles[name] in ("item", "unclear")]
+    is_long = len(either) < 3 or "item" in map(folded, names)
+    if len(either) < 2 or (is_long and _long_cures(table)):
+        raise InputError(
+            f"The columns {listing(names)} do not look like items with a row per person.",
+            *_long_cures(table),
+            Cure("columns", when="To name the items"),
+        )
+    if unclear := [name for name in either if roles[name] == "unclear"]:
+        raise InputError(
+            f"It is unclear whether {listing(unclear, 20)} should be among the items, or be person "
+            "variables. The names, the codes and the answers do not all point one way.",
+            *([Cure("columns", items, "To leave them out")] if items else []),
+            Cure("columns", either, "To take them as items"),
+        )
+    aside = listing(table.without(items).names, 60)
+    note = f"Taken as person variables, not items: {aside}. To choose, give columns=."
+    return Chosen(items, (note,), tuple(name for name in names if roles[name] == "total"))
 
 
-def _sample(table: Columns, choices: Choices) -> Sample:
-    return sample(table, absent_codes(table.names, choices.categories, choices.missing))
+def _long_cures(table: Columns) -> list[Cure]:
+    """The keywords for a table that seems to have a row for each answer."""
+    frame = table.only(table.names[: ids.MOST_TRIED]).table()
+    person, item = ids.key_pair(frame) or (None, None)
+    called = next((name for name in frame.columns if folded(name) == "item"), None)
+    if called is not None:
+        others = [name for name in (person, item) if name not in (called, None)]
+        person, item = next(iter([*ids.id_names(frame.columns), *others]), None), called
+    if item is None:
+        return []
+    rest = [name for name in frame.columns if name not in (person, item)]
+    return [
+        Cure("person", person or ..., "If each row is one answer"),
+        Cure("item", item),
+        Cure("response", rest[0] if len(rest) == 1 else ...),
+    ]
 
 
 def _framed(answers: Any, items: pd.DataFrame | None) -> pd.DataFrame:

@@ -26,8 +26,8 @@ from eirm_widgets.data.cells import (
 )
 from eirm_widgets.data.columns import Columns
 from eirm_widgets.data.limits import MOST_CATEGORIES, MOST_STEPS, check_shape
-from eirm_widgets.data.scale import Census
-from eirm_widgets.errors import InputError, listing
+from eirm_widgets.data.scale import NOT_AN_ITEM, Census
+from eirm_widgets.errors import Cure, InputError, listing
 
 #: A table of mixed types is turned into numbers so many cells at a time.
 _CHUNK = 2_000_000
@@ -40,7 +40,8 @@ _MOST_IN_AN_ITEM, _MOST_IN_ALL = 2 * MOST_CATEGORIES, 3 * MOST_STEPS
 @dataclass(frozen=True, eq=False)
 class Written:
     items: list[str]
-    #: What each different answer means, and how it was first spelt.
+    #: What each different answer means, and how it is spelt. Answers that differ only in letter
+    #: case are listed apart, with the same meaning.
     meanings: list[Meaning]
     spellings: list[Any]
     counts: Ints  # [item, answer]
@@ -50,9 +51,27 @@ class Written:
     fill: Callable[[Ints], Ints]
 
     def given(self, item: int) -> dict[Meaning, Any]:
-        """The answers to one item, each with its spelling."""
-        found = np.flatnonzero(self.counts[item]).tolist()
-        return {self.meanings[at]: self.spellings[at] for at in found}
+        """The answers to one item, each with a spelling."""
+        return {self.meanings[at]: self.spellings[at] for at in self.used(item)[::-1]}
+
+    def used(self, item: int) -> list[int]:
+        return np.flatnonzero(self.counts[item]).tolist()
+
+    def merged(self) -> "Written":
+        """The same, with one entry for answers that differ only in letter case."""
+        places, meanings = pd.factorize(np.array(self.meanings, object))
+        if len(meanings) == len(places):
+            return self
+        counts = np.zeros((len(self.items), len(meanings)), int)
+        np.add.at(counts.T, places, self.counts.T)
+        spellings = [self.spellings[at] for at in np.unique(places, return_index=True)[1]]
+        return replace(
+            self,
+            meanings=meanings.tolist(),
+            spellings=spellings,
+            counts=counts,
+            fill=lambda lookup: self.scores(lookup[:, places]),
+        )
 
     def without(self, absent: Sequence[frozenset[Meaning]]) -> "Written":
         """The same, less the answers that mean no answer to each item."""
@@ -73,12 +92,16 @@ class Written:
         used = counts.sum(axis=0).nonzero()[0].tolist()
         if words := [at for at in used if isinstance(self.meanings[at], str)]:
             wordy = compress(names, counts[:, words].sum(axis=1))
-            raise InputError(
+            texts = list({self.meanings[at]: self.spellings[at] for at in words[::-1]}.values())
+            cause = (
                 f"There are answers that are not numbers in {listing(wordy, 4)}: "
-                f"{listing(self.spellings[at] for at in words)}. Their order cannot be guessed: "
-                "list the labels from lowest to highest in categories=. Give any that mean no "
-                "answer in missing=, and leave out columns that are not items with columns=."
+                f"{listing(texts[::-1])}. Their order cannot be guessed."
             )
+            ordered = Cure("categories", when="To list all the answers from lowest to highest")
+            if 2 * counts[:, words].sum() > counts.sum():
+                raise InputError(cause, ordered, Cure("missing", when="If some mean no answer"))
+            blank = Cure("missing", texts[::-1], "If they mean no answer")
+            raise InputError(cause, blank, ordered, NOT_AN_ITEM)
         if not used:
             raise InputError(f"There are no answers to {listing(names)}: every cell is empty.")
         used.sort(key=self.meanings.__getitem__)
@@ -104,17 +127,22 @@ class _Vocabulary:
         if len(distinct) > most or len(distinct) + len(self.places) > _MOST_IN_ALL:
             raise InputError(
                 f"'{name}' has {len(distinct):,} different answers, such as "
-                f"{listing(map(plain, distinct[:3]))}, which are not categories. If it is not an "
-                "item, leave it out with columns=."
+                f"{listing(map(plain, distinct[:3]))}, which are not categories.",
+                NOT_AN_ITEM,
             )
         return np.array([*map(self._place, distinct), UNANSWERED], np.int16)[positions]
 
+    @property
+    def meanings(self) -> list[Meaning]:
+        return [meaning(each) if isinstance(each, str) else each for each in self.places]
+
     def _place(self, answer: Any) -> int:
         meant = meaning(answer)
-        if meant not in self.places:
-            self.places[meant] = len(self.spellings)
-            self.spellings.append(trimmed(str(answer)) if isinstance(meant, str) else plain(meant))
-        return self.places[meant]
+        key = trimmed(str(answer)) if isinstance(meant, str) else meant
+        if key not in self.places:
+            self.places[key] = len(self.spellings)
+            self.spellings.append(plain(key))
+        return self.places[key]
 
 
 def from_columns(columns: Columns) -> Written:
@@ -136,7 +164,7 @@ def from_columns(columns: Columns) -> Written:
             counts[at, : len(found)] = found
     orders = _orders((items[at], columns.all_dtypes[columns.places[items[at]]]) for at in others)
     fill = partial(_rescored, cells, counts)
-    return Written(items, list(vocabulary.places), vocabulary.spellings, counts, orders, fill)
+    return Written(items, vocabulary.meanings, vocabulary.spellings, counts, orders, fill)
 
 
 def from_answers(
@@ -157,7 +185,7 @@ def from_answers(
         return scores
 
     orders = _orders((item, answers.dtype) for item in items)
-    return Written(items, list(vocabulary.places), vocabulary.spellings, counts, orders, fill)
+    return Written(items, vocabulary.meanings, vocabulary.spellings, counts, orders, fill)
 
 
 def _read_small_numbers(columns: Columns, cells: Ints) -> tuple[Ints, list[int]]:

@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 
 from eirm_widgets.data.cells import plain
-from eirm_widgets.data.display import headline
 from eirm_widgets.data.intake import Intake
+from eirm_widgets.data.responses import headline
 from eirm_widgets.errors import InputError
 from eirm_widgets.widgets.view import finite
 

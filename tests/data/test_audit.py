@@ -145,8 +145,7 @@ def test_collapse():
 
 
 def test_simulated_answers_say_so_after_any_change(scores):
-    data = ew.Responses(scores)
-    data._simulated = True
+    data = ew.Responses(scores, simulated=True)
     items = pd.DataFrame({"max_score": 3}, scores.columns)
     for derived in (
         data.reverse("q1"),

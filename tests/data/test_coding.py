@@ -27,7 +27,7 @@ def test_a_scale_from_minus_two_to_two(read, scores):
 def test_binary_items_beside_a_rating_scale(read, scores):
     mixed = scores.clip(upper=1).assign(q5=scores.q1 + scores.q5 + 1, q6=scores.q2 + scores.q6 + 1)
     for rows in (200, 8):
-        with pytest.raises(ew.InputError, match=r"'q5', 'q6'.*categories= by item"):
+        with pytest.raises(ew.InputError, match=r"'q5', 'q6'.*categories=\{'q5': \[1, 2"):
             read(mixed.head(rows))
     data = read(mixed, categories={"q5": range(1, 6), "q6": range(1, 6)})
     assert data.max_scores.tolist() == [1, 1, 1, 1, 4, 4]
@@ -141,7 +141,8 @@ def test_the_total_of_a_subscale_is_no_item(read, scores):
 
 def test_columns_overrule_the_guess(read, scores):
     table = scores.rename(columns={"q1": "sex"})
-    assert "not items: 'sex'" in repr(read(table))
+    with pytest.raises(ew.InputError, match="unclear whether 'sex'"):
+        read(table)
     assert read(table, columns=["SEX", "q3"]).item_names == ("sex", "q3")
     assert read(table, pd.DataFrame({"item": table.columns})).item_names[0] == "sex"
     with pytest.raises(ew.InputError, match="'q9', which the answers do not have"):
@@ -150,7 +151,7 @@ def test_columns_overrule_the_guess(read, scores):
 
 def test_a_long_scale_from_0_is_asked_about(read, scores):
     table = scores.assign(essay=np.arange(200) % 21)
-    with pytest.raises(ew.InputError, match=r"'essay' runs from 0 to 20.*columns="):
+    with pytest.raises(ew.InputError, match=r"whether 'essay'.*columns="):
         read(table)
     assert read(table, columns=table.columns).max_scores[-1] == 20
 
@@ -166,7 +167,7 @@ def test_unused_categories_keep_the_others_numbers(read, scores):
 
 
 def test_items_with_different_numbers_of_categories(read, scores):
-    mixed = scores.clip(upper=1).assign(q5=scores.q5, essay=np.arange(200) % 7)
+    mixed = scores.clip(upper=1).assign(q5=scores.q5, q7=scores.iloc[:, :3].sum(axis=1))
     assert read(mixed).max_scores.tolist() == [1, 1, 1, 1, 2, 1, 6]
 
 
@@ -280,7 +281,8 @@ def test_an_id_or_a_total_without_a_telling_name(read, scores):
 
 
 def test_a_person_variable_on_the_items_own_scale(read, scores):
-    assert read(scores.assign(child_age=scores.q1)).item_names == tuple(scores.columns)
+    with pytest.raises(ew.InputError, match=r"'child_age'.*columns=\['q1'"):
+        read(scores.assign(child_age=scores.q1))
 
 
 def test_a_stray_code_does_not_make_an_item_a_person_variable(read, scores):
@@ -294,7 +296,7 @@ def test_person_variables_are_tidied(read, scores):
     table = scores.assign(sex=["man", "man", "Man ", "woman", " "] * 40, age=[-9, 20, 30, 40] * 50)
     data = read(table, missing=-9)
     assert data.persons["sex"].value_counts().to_dict() == {"man": 120, "woman": 40}
-    assert "'age' has '-9', which stays a number" in repr(data)
+    assert "'age' has '-9' among its numbers" in repr(data)
 
 
 def test_cells_with_several_values_are_named(scores):

@@ -1,5 +1,7 @@
 """Files as people and programs save them."""
 
+import cProfile
+import pstats
 import subprocess
 import sys
 import zipfile
@@ -13,6 +15,7 @@ from numpy.testing import assert_array_equal
 
 import eirm_widgets as ew
 from eirm_widgets.data import limits
+from eirm_widgets.data.formats import read_sheet
 
 CLEAN = "id,Größe,été,œuf\n007,0,0.5,1\n008,1,,0.5\n010,0.5,1,0\n011,1,0,0\n"
 SCORES = [[0, 1, 2], [2, np.nan, 1], [1, 2, 0], [2, 0, 0]]
@@ -111,8 +114,12 @@ def test_an_unlabelled_row_of_totals_is_no_person(tmp_path, scores):
         ("a.csv", "a,b\n", "a row of data"),
         ("a.csv", "a,b,a\n0,1,1\n", "'a' more than once"),
         ("a.csv", "a,b,c\n0,1,1\n0,0,5,1\n1,0,1\n", "Row 3 has '1' in a column with no name"),
-        ("a.csv", "a,b\n" + "0,1\n" * 70 + "0,0,5\n", "line 72"),
-        ("a.csv", "id,item,y\n1,a,0\n1,b,1\n2,a,1\n2,b,1\n", "person=, item= and response="),
+        ("a.csv", "a,b\n" + "0,1\n" * 70 + "0,0,5\n", "Row 72"),
+        (
+            "a.csv",
+            "id,item,y\n1,a,0\n1,b,1\n2,a,1\n2,b,1\n",
+            "person='id', item='item', response='y'",
+        ),
         ("a.pdf", "a,b\n0,1\n", "Save it as '.csv'"),
         ("a.xlsx", "a,b\n0,1\n", "as a .xlsx file"),
         ("a.sav", "a,b\n0,1\n", "as a .sav file"),
@@ -238,7 +245,10 @@ def test_the_file_libraries_are_not_imported_before_they_are_needed():
     ("text", "note"),
     [
         (CLEAN.replace("œuf\n", "œuf\nKEY,1,1,1\n"), "Row 2 has a key"),
-        (CLEAN + "Sum,2.5,1.5,1.5\nMean,0.63,0.5,0.38\nSD,0.48,0.5,0.48\n", "Row 6 has the col"),
+        (
+            CLEAN + "Sum,2.5,1.5,1.5\nMean,0.63,0.5,0.38\nSD,0.48,0.5,0.48\n",
+            "Row 6 (with 7, 8) has",
+        ),
         (CLEAN + "\nSource: our survey\nSpring\n", "from row 7"),
         ("```csv\n" + CLEAN + "```\n", "from row 7"),
     ],
@@ -281,3 +291,120 @@ def test_labels_for_no_answer_are_no_categories(tmp_path, scores, odd):
     scores.loc[0, "q2"] = code = min(odd)
     with pytest.raises(ew.InputError, match=rf"'q2'.*missing=\[{code}\]"):
         ew.read_responses(labelled(tmp_path, scores, labels))
+
+
+def gradebook(scores, labels):
+    return pd.DataFrame({"Student": labels}).join(scores).to_csv(index=False).splitlines(True)
+
+
+NUMBERED = [f"S{n:03}" for n in range(200)]
+NAMED = [f"{first}{last}" for first in "ABCDEFGHIJ" for last in "abcdefghijklmnopqrst"]
+
+
+@pytest.mark.parametrize("label", ["Max", "Out of", "Höchstpunktzahl", ""])
+@pytest.mark.parametrize("labels", [NUMBERED, NAMED])
+def test_a_first_row_of_top_scores(tmp_path, scores, label, labels):
+    header, *rows = gradebook(scores, labels)
+    path = write(tmp_path, "".join([header, f"{label},2,2,2,2,2,2\n", *rows]))
+    if label and labels is NAMED:
+        with pytest.raises(ew.InputError, match=rf"Row 2 \('{label}'\).*skip_rows=\[2\]"):
+            ew.read_responses(path)
+    else:
+        assert "Row 2 has a key or the top scores" in repr(ew.read_responses(path))
+    assert_array_equal(ew.read_responses(path, skip_rows=2).answers, scores)
+    assert ew.read_responses(path, skip_rows=[]).n_persons == 201
+
+
+def test_a_perfect_first_student_with_an_id_is_a_person(tmp_path, scores):
+    scores.loc[0] = 2
+    path = write(tmp_path, "".join(gradebook(scores, NUMBERED)))
+    assert_array_equal(ew.read_responses(path).answers, scores)
+
+
+@pytest.mark.parametrize("labels", [NUMBERED, NAMED])
+@pytest.mark.parametrize("label", ["Overall average", "Průměr", ""])
+def test_a_last_row_of_averages_or_other_figures(tmp_path, scores, label, labels):
+    def ending_with(figures):
+        last = ",".join([label, *figures.round(2).astype(str)])
+        return write(tmp_path, "".join(gradebook(scores, labels)) + last)
+
+    data = ew.read_responses(ending_with(scores.mean()))
+    assert_array_equal(data.answers, scores)
+    assert "Row 202 has the columns' totals or means" in repr(data)
+    with pytest.raises(ew.InputError, match=r"Row 202 .*skip_rows=\[202\]"):
+        ew.read_responses(ending_with(scores.mean() * 50))
+    assert_array_equal(ew.read_responses(ending_with(scores.std()), skip_rows=202).answers, scores)
+
+
+@pytest.mark.parametrize("codes", [[0, 1, 2], ["nie", "oft", "immer"]])
+def test_a_file_without_a_header_loses_nobody(tmp_path, scores, codes):
+    scores.loc[0] = [1, 0, 2, 1, 1, 0]
+    table = scores.map(codes.__getitem__).set_axis(NUMBERED)
+    path = write(tmp_path, table.to_csv(header=False))
+    assert_array_equal(ew.read_responses(path, categories=codes).answers, scores)
+    path = write(tmp_path, table.iloc[:, :3].to_csv(header=False))
+    with pytest.raises(ew.InputError, match=r"Row 1 .*header=False"):
+        ew.read_responses(path, categories=codes)
+    assert ew.read_responses(path, categories=codes, header=False).n_persons == 200
+    assert ew.read_responses(path, categories=codes, header=1, columns=codes).n_persons == 199
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+def test_a_second_row_with_the_wording(tmp_path, scores, ending):
+    table = pd.concat(
+        [pd.DataFrame([[f"{q}: how often?" for q in scores]], columns=scores.columns), scores]
+    )
+    path = tmp_path / f"answers.{ending}"
+    (table.to_csv if ending == "csv" else table.to_excel)(path, index=False)
+    assert_array_equal(ew.read_responses(path).answers, scores)
+
+
+def test_merged_cells(tmp_path, scores):
+    path = tmp_path / "study.xlsx"
+    items = pd.DataFrame({"passage": [*"AAABBB"], "item": scores.columns, "size": range(6)})
+    with pd.ExcelWriter(path) as book:
+        who = pd.MultiIndex.from_arrays([scores.index // 50, NUMBERED], names=["class", "id"])
+        scores.set_axis(who).to_excel(book, sheet_name="Answers", startrow=1, merge_cells=True)
+        book.sheets["Answers"]["A1"] = "A title"
+        book.sheets["Answers"].merge_cells("A1:H1")
+        items.set_index(["passage", "item"]).to_excel(book, sheet_name="Items", merge_cells=True)
+    data = ew.read_responses(path, items_sheet="Items")
+    assert_array_equal(data.answers, scores)
+    assert_array_equal(data.persons["class"], scores.index // 50)
+    assert data.items["passage"].tolist() == [*"AAABBB"]
+
+
+def test_formulas_with_no_stored_value(tmp_path, scores):
+    path = tmp_path / "answers.xlsx"
+    scores.assign(q7=[f"=2-A{row + 2}" for row in scores.index]).to_excel(path, index=False)
+    with pytest.raises(ew.InputError, match="'G2' have no stored value"):
+        ew.read_responses(path)
+    assert "'G2' have no stored" in repr(ew.read_responses(path, columns=scores.columns))
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"), [(("Łódź", "miłość"), "cp1250"), (("数学", "语文"), "gbk")]
+)
+def test_an_assumed_encoding_is_shown(tmp_path, names, encoding):
+    path = write(tmp_path, ",".join(names) + "\n0,1\n1,0\n1,1\n", encoding=encoding)
+    sheet = read_sheet(path)
+    assert sheet.encoded_names == tuple(sheet.cells.columns) != names
+    assert f"assumed to be {sheet.assumed_encoding}" in repr(ew.read_responses(path))
+    stated = ew.read_responses(path, encoding=encoding)
+    assert (stated.item_names, stated.notes) == (names, ())
+    assert read_sheet(write(tmp_path, CLEAN)).assumed_encoding is None
+
+
+def test_a_few_columns_of_a_wide_file_cost_no_work_for_each_of_the_others(tmp_path):
+    def calls(n_columns):
+        table = pd.DataFrame(np.random.default_rng(0).integers(0, 3, (60, n_columns)))
+        table.add_prefix("v").to_csv(tmp_path / "a.csv", index=False)
+        with cProfile.Profile() as profile:
+            data = ew.read_responses(tmp_path / "a.csv", columns=["v3", "v1"], separator=",")
+            repr(data)
+        assert_array_equal(data.answers, table[[3, 1]])
+        stats = pstats.Stats(profile).stats
+        return sum(each[0] for (file, *_), each in stats.items() if "pandas" in file)
+
+    calls(5)
+    assert calls(3000) - calls(1000) < 30 * 2000

@@ -105,3 +105,20 @@ def test_an_unclear_number_is_named_with_its_row(tmp_path, cells, separator):
 def test_a_first_item_called_key_is_no_answer_key(read, scores, items):
     names = ["key", *scores.columns[1:]]
     assert read(scores.set_axis(names, axis=1), items.assign(item=names)).item_names[0] == "key"
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+def test_an_exported_q_matrix_gives_the_same_model(tmp_path, ending):
+    verbal = ew.load_dataset("verbal_aggression")
+    items = verbal.properties.assign(
+        behavior=pd.Categorical(verbal.items["behavior"].cat.codes + 1, [2, 3, 1]),
+        situation=verbal.items["situation"].cat.rename_categories(["NA", "=1.50"]),
+        length=np.arange(24) % 5 * 1.125 + 100.125,
+    )
+    formula = "mode + situation + behavior + length"
+    first = ew.fit(verbal.with_items(items), "lrsm", formula)
+    path = ew.export(first, tmp_path / f"q.{ending}", "q_matrix")
+    verbal.answers.to_csv(tmp_path / "answers.csv")
+    again = ew.read_responses(tmp_path / "answers.csv", path)
+    assert again.property_names == first.data.property_names
+    pd.testing.assert_frame_equal(ew.fit(again, "lrsm", formula).effects, first.effects)

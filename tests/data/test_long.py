@@ -28,7 +28,7 @@ def test_long_is_the_same_as_wide(read, scores, long):
     assert "vary within a person: 'seconds'" in repr(data)
 
 
-@pytest.mark.parametrize(("question", "y"), [("q1", 2), (" Q1", 3), ("q1", np.nan)])
+@pytest.mark.parametrize(("question", "y"), [("q1", 2), (" q1", 3), ("q1", np.nan)])
 def test_a_person_and_item_twice_is_named(read, long, question, y):
     again = pd.concat([long, long[7:8].assign(question=question, y=y)])
     with pytest.raises(ew.InputError, match="more than one row for id '007', question 'q1'"):
@@ -115,3 +115,22 @@ def test_a_facet_of_any_type(scores, dtype):
     data = ew.Responses.from_long(table, person="id", facets="rater")
     assert data.facet_values("rater").tolist() == raters.tolist()
     assert data.facet_values("rater").categories.tolist() == sorted(set(raters))
+
+
+def test_items_and_raters_that_differ_only_in_case(read, scores, long):
+    long["question"] = long["question"].replace({"q1": "a", "q2": "A"})
+    with pytest.raises(ew.InputError, match=r"'a', 'A'.*match_case=True"):
+        read(long, **ROLES)
+    listed = pd.DataFrame({"item": long["question"].unique()})
+    for data in (read(long, match_case=True, **ROLES), read(long, listed, **ROLES)):
+        assert_array_equal(data.answers, scores.head(40))
+    ratings = scores.assign(id=scores.index, rater=["MC", "Mc", "Li", "Li"] * 50)
+    with pytest.raises(ew.InputError, match=r"'MC', 'Mc'.*match_case=True"):
+        read(ratings, person="id", facets="rater")
+    for match_case, n_raters in [(True, 3), (False, 2)]:
+        data = read(ratings, person="id", facets="rater", match_case=match_case)
+        assert len(data.facet_values("rater").categories) == n_raters
+    declared = ew.Responses.from_long(
+        ratings.astype({"rater": "category"}), person="id", facets="rater"
+    )
+    assert declared.facet_values("rater").tolist() == ratings["rater"].tolist()

@@ -58,3 +58,22 @@ def test_the_audit_finds_the_known_miskey():
 
 def test_a_key_in_another_letter_case_is_no_property(read):
     assert read(ANSWERS, KEYS.rename(columns=str.title)).keys.tolist() == [1, 1, 1]
+
+
+def test_options_that_differ_only_in_case(read):
+    answers = pd.DataFrame({"g1": ["AA", "Aa", "aa", "Aa"], "g2": ["aa", "AA", "Aa", "aa"]})
+    keys = pd.DataFrame({"item": ["g1", "g2"], "key": ["Aa", "aa"]})
+    with pytest.raises(ew.InputError, match=r"'AA', 'Aa', 'aa'.*match_case=True"):
+        read(answers, keys)
+    for declared in ({"match_case": True}, {"categories": ["AA", "Aa", "aa"]}):
+        data = read(answers, keys, **declared)
+        assert data.category_labels("g1") == ("AA", "Aa", "aa")
+        assert_array_equal(data.scored().answers, [[0, 1], [1, 0], [0, 0], [1, 1]])
+    assert_array_equal(read(answers, categories=["aa", "Aa", "AA"]).answers["g1"], [2, 1, 0, 1])
+
+
+def test_the_options_keep_their_labels_when_one_is_never_chosen(read, scores):
+    answers = (scores + 1).assign(q1=(scores.q1 + 1).replace(3, 4))
+    data = read(answers, pd.DataFrame({"item": scores.columns, "key": [4, 1, 2, 3, 1, 2]}))
+    assert data.category_labels("q1") == ("1", "2", "4")
+    assert data.category_labels("q1")[data.keys[0]] == "4"

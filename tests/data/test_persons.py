@@ -82,3 +82,130 @@ def test_an_error_keeps_its_cause_apart_from_its_cures():
     error = pickle.loads(pickle.dumps(ew.InputError("Odd.", *cures)))
     assert (error.cause, error.cures) == ("Odd.", cures)
     assert str(error) == "Odd. If so, give missing=[7, 8]. If not, give person='id', item='q'."
+
+
+@pytest.mark.parametrize("name", ["person", "ID", "Nr"])
+def test_tables_by_person_carry_the_files_ids(read, scores, name, tmp_path):
+    ids = np.random.default_rng(0).permutation(200) + 1
+    fitted = ew.fit(read(pd.DataFrame({name: ids}).join(scores)), "pcm")
+    exported = pd.read_csv(ew.export(fitted, tmp_path / "scores.csv", "scores"))
+    assert_array_equal(exported["person"], ids)
+    assert_array_equal(ew.person_fit(fitted).index, ids)
+    np.testing.assert_allclose(
+        exported["theta"], ew.fit(ew.Responses(scores), "pcm").scores().theta
+    )
+
+
+@pytest.mark.parametrize("name", ["id", "Teilnehmer"])
+def test_an_id_column_in_both_tables(scores, people, name):
+    answers = people[["id"]].join(scores)
+    other = people.rename(columns={"id": name}).sample(frac=1, random_state=1)
+    for table in (other, other.reset_index(drop=True), other.set_index(name), people[["group"]]):
+        for data in (
+            ew.Responses(answers, persons=table),
+            ew.Responses(answers).with_persons(table),
+        ):
+            assert data.persons["group"].to_dict() == people.set_index("id")["group"].to_dict()
+
+
+def test_without_ids_the_rows_match(scores, people):
+    some = people.join(scores).sample(50, random_state=0)
+    for answers in (some[scores.columns], some.drop(columns="group")):
+        data = ew.Responses(answers, persons=some[["group"]].sort_index())
+        assert data.persons["group"].tolist() == some["group"].tolist()
+    numbered = ew.Responses(scores, persons=people.rename(columns={"id": "person"}))
+    assert numbered.persons.index.tolist() == people["id"].tolist()
+
+
+@pytest.fixture
+def countries(scores):
+    ages = np.random.default_rng(0).integers(18, 70, 200)
+    who = {"country": ["DE"] * 100 + ["FR"] * 100, "id": [*range(1, 101)] * 2, "age": ages}
+    return pd.DataFrame(who).join(scores)
+
+
+def test_ids_that_start_again_in_each_country(read, scores, countries):
+    long = countries.melt(["country", "id", "age"], var_name="q", value_name="y")
+    for table, roles in [(countries, {}), (long, {"item": "q", "response": "y"})]:
+        with pytest.raises(ew.InputError, match="'age', as different persons") as error:
+            read(table, person="id", **roles)
+        assert [str(cure) for cure in error.value.cures] == ["person=['country', 'id']"]
+        data = read(table, person=["country", "id"], **roles)
+        assert_array_equal(data.answers, scores)
+        assert data.persons.loc["FR/3", ["country", "age"]].tolist() == ["FR", countries.age[102]]
+    unasked = read(countries)
+    assert unasked.persons.index.equals(data.persons.index)
+    for each in (data, unasked):
+        again = each.with_persons(countries[["id", "country", "age"]][::-1])
+        assert_array_equal(again.persons["age"], countries["age"])
+
+
+def test_one_person_on_two_occasions_is_not_two(read, countries):
+    waves = countries.rename(columns={"country": "wave"}).assign(age=[*countries.age[:100]] * 2)
+    with pytest.raises(ew.InputError) as error:
+        read(waves, person="id")
+    assert [str(cure) for cure in error.value.cures] == ["facets=['wave']"]
+    assert read(waves).persons.index.name == "row"
+
+
+@pytest.mark.parametrize("cell", ["-", "k.A.", -99, 999, 99, -1])
+def test_an_odd_cell_among_ages_is_named(read, scores, cell):
+    ages = 18 + np.arange(200) % 50
+    table = scores.assign(age=pd.Series([*ages[:3], cell, *ages[4:]]))
+    data = read(table)
+    assert f"'age' has '{cell}' among its numbers, first for the person '3'" in repr(data)
+    with pytest.raises(ew.InputError) as error:
+        data.person_values("age")
+    blank, real = (cure.value for cure in error.value.cures)
+    for mended in (
+        read(table, person_missing=blank),
+        read(table, person_missing=cell),
+        data.with_persons(data.persons, person_missing=blank),
+    ):
+        assert_array_equal(mended.person_values("age"), np.where(np.arange(200) == 3, np.nan, ages))
+    vouched = read(table, person_missing=real)
+    assert not vouched.select(persons=range(9)).with_persons(vouched.persons[:9]).person_doubts
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_ordinary_variables_are_not_doubted(scores, seed):
+    random = np.random.default_rng(seed)
+    variables = {
+        "age": random.integers(18, 100, 200),
+        "z": random.normal(size=200),
+        "income": random.lognormal(8, 1, 200).round(),
+        "coded": random.choice([-1, 1], 200),
+        "centred": random.integers(-9, 10, 200),
+        "grade": random.choice([7, 8, 9], 200),
+        "school": random.integers(1, 40, 200).astype(str).astype(object) + "b",
+    }
+    assert not ew.Responses(scores, persons=pd.DataFrame(variables)).person_doubts
+
+
+@pytest.mark.parametrize(
+    ("separator", "cell", "mark"), [(",", "3,283", "."), (";", "3.283", ","), (",", "3.283", ",")]
+)
+def test_a_number_that_reads_two_ways(tmp_path, scores, separator, cell, mark):
+    path = tmp_path / "a.csv"
+    scores.assign(income=[cell, *(900 + np.arange(199) // 2)]).to_csv(
+        path, sep=separator, index=False
+    )
+    doubt = ew.read_responses(path).person_doubts["income"]
+    assert f"'{cell}'" in doubt.cause
+    assert doubt.cures[0][:2] == ("decimal", mark)
+    assert ew.read_responses(path, decimal=mark).person_values("income")[:2].tolist() == [3283, 900]
+
+
+def test_short_levels_that_differ_in_case(read, scores):
+    table = scores.assign(gene=["AA", "Aa", "aa", "Aa"] * 50)
+    assert "differ only in letter case" in read(table).person_doubts["gene"].cause
+    assert read(table, match_case=True).person_values("gene").nunique() == 3
+    assert read(table, match_case=False).person_values("gene").nunique() == 1
+
+
+def test_a_saved_study_keeps_ids_and_doubts(scores, countries, tmp_path):
+    countries.loc[0, "age"] = -99
+    data = ew.Responses.from_long(countries, person=["country", "id"])
+    again = ew.Study.load(ew.Study(data, "pcm").save(tmp_path / "a.eirm")).data
+    assert again.persons.index.equals(data.persons.index)
+    assert list(again.person_doubts) == ["age"]

@@ -65,7 +65,7 @@ def test_correcting_codes_and_columns(loader):
     ask(loader, "choose", columns=["S1DoCurse", "S1WantCurse"], reversed=["S1DoCurse"])
     assert loader.data.answers.iloc[0].isna().tolist() == [False, True]
     assert loader.data.answers.iloc[0, 0] == 2 - ANSWERS["S1DoCurse"].iloc[0]
-    assert "columns= is empty" in ask(loader, "choose", columns=[])["fault"]
+    assert "No column is chosen" in ask(loader, "choose", columns=[])["fault"]
 
 
 def test_items_on_scales_of_their_own(loader):

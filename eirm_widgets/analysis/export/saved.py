@@ -18,6 +18,7 @@ from eirm_widgets.analysis.export.frames import decode_table, encode_table, plai
 from eirm_widgets.analysis.export.recipe import Analysis, Recipe, Source, StudyState
 from eirm_widgets.core.tally import UNANSWERED
 from eirm_widgets.data.coding import Coded
+from eirm_widgets.data.contents import Origin
 from eirm_widgets.data.datasets import DATASETS, load_dataset
 from eirm_widgets.data.limits import MOST_ANSWERS, MOST_CATEGORIES
 from eirm_widgets.data.responses import Responses
@@ -164,7 +165,10 @@ def _check_size(name: str, size: int) -> None:
 
 
 def _decode(contents: dict[str, Any], scores: bytes) -> Saved:
-    data = _decode_answers(contents["answers"], scores, decode_table(contents["study"]["items"]))
+    recipes = [contents["baseline"], None if contents["deviance"] is None else contents["study"]]
+    fitted = " ".join(str(each["keywords"]) for each in recipes if each)
+    items = decode_table(contents["study"]["items"])
+    data = _decode_answers(contents["answers"], scores, items, fitted)
     baseline, item, deviance = (contents[key] for key in ("baseline", "selected_item", "deviance"))
     if item is not None and item not in data.item_names:
         raise ValueError("no such item")
@@ -179,11 +183,11 @@ def _decode(contents: dict[str, Any], scores: bytes) -> Saved:
 
 def _encode_answers(data: Responses) -> dict[str, Any]:
     return {
-        "rows": encode_table(pd.DataFrame(index=data.answers.index)),
+        "rows": encode_table(pd.DataFrame(index=data.row_labels)),
         "codes": [[plain(code) for code in codes] for codes in data.coded.codes],
         "labels": [data.category_labels(item) for item in data.item_names],
         "declared": data.coded.declared,
-        "reading_notes": data._notes,
+        "reading_notes": data.origin.notes,
         "coding_notes": data.coded.notes,
         "persons": encode_table(data.persons),
         "simulated": data.simulated,
@@ -192,7 +196,9 @@ def _encode_answers(data: Responses) -> dict[str, Any]:
     }
 
 
-def _decode_answers(saved: dict[str, Any], raw: bytes, items: pd.DataFrame) -> Responses:
+def _decode_answers(
+    saved: dict[str, Any], raw: bytes, items: pd.DataFrame, fitted: str
+) -> Responses:
     codes = tuple(tuple(map(plain, each)) for each in saved["codes"])
     labels = tuple(tuple(map(str, each)) for each in saved["labels"])
     sizes = [len(each) for each in codes]
@@ -202,15 +208,20 @@ def _decode_answers(saved: dict[str, Any], raw: bytes, items: pd.DataFrame) -> R
         raise ValueError("a score has no code")
     if sizes != [len(each) for each in labels] or min(sizes) < 2 or max(sizes) > MOST_CATEGORIES:
         raise ValueError("an item has the wrong number of codes")
-    coded = Coded(scores, codes, bool(saved["declared"]), tuple(map(str, saved["coding_notes"])))
-    index = decode_table(saved["rows"]).index
-    data = Responses.from_coded(coded, index, items, decode_table(saved["persons"]))
-    data._notes, data._labels = tuple(map(str, saved["reading_notes"])), labels
-    data._simulated = bool(saved["simulated"])
-    data._published_formula = saved["published_formula"] and str(saved["published_formula"])
+    notes = tuple(map(str, saved["coding_notes"]))
+    coded = Coded(scores, codes, bool(saved["declared"]), notes, labels)
+    origin = Origin(
+        notes=tuple(map(str, saved["reading_notes"])),
+        simulated=bool(saved["simulated"]),
+        published_formula=saved["published_formula"] and str(saved["published_formula"]),
+    )
+    index, persons = decode_table(saved["rows"]).index, decode_table(saved["persons"])
+    # A variable that a saved fit used has been vouched for.
+    settled = [name for name in persons.columns if str(name) in fitted]
+    data = Responses.from_coded(coded, index, items, persons, origin=origin, settled=settled)
     # A script loads a bundled set by its name, so the name must be true of these answers.
     if saved["source"] in DATASETS and load_dataset(saved["source"]).same_answers(data):
-        data._source = saved["source"]
+        return data.with_origin(origin._replace(source=saved["source"]))
     return data
 
 

@@ -15,6 +15,7 @@ from eirm_widgets.analysis.export.printing import (
 )
 from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.fit_statistics import item_fit
+from eirm_widgets.data.item_table import with_level_orders
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.results import Fit
@@ -70,8 +71,8 @@ def reference_levels(fit: Fit) -> dict[str, str]:
 
 
 def _q_matrix(analysis: Analysis) -> Table:
-    values = analysis.data.items.reset_index()
-    shown = values.drop(columns="text", errors="ignore")
+    values = with_level_orders(analysis.data.items).reset_index()
+    shown = analysis.data.items.reset_index().drop(columns="text", errors="ignore")
     table = make_table("The items and their properties", values, shown, heading=str)
     for name in shown.select_dtypes(np.floating):
         # A property is shown as it was given, whatever its scale.
