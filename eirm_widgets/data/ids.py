@@ -161,7 +161,8 @@ def id_column(table: pd.DataFrame, persons: pd.Index, name: str) -> pd.Index | N
     for parts in ([folded(name)], folded(name).split(JOINT)):
         if all(part in columns for part in parts):
             return joined(table[[columns[part] for part in parts]])
-    if folded(table.index.name) == folded(name):
+    is_same_index = table.index.equals(persons) and not are_row_numbers(persons)
+    if is_same_index or folded(table.index.name) == folded(name):
         return table.index
     candidates = [table.index] if table.index.name is not None else []
     for label in [*id_names(table.columns), *table.columns[:MOST_TRIED]]:
@@ -171,6 +172,8 @@ def id_column(table: pd.DataFrame, persons: pd.Index, name: str) -> pd.Index | N
 
 
 def by_id(table: pd.DataFrame, ids: pd.Index, persons: pd.Index) -> pd.DataFrame:
+    if ids.equals(persons):
+        return table.set_axis(persons)
     name, ids, wanted = ids.name, as_text(ids), as_text(persons)
     if ids.equals(wanted):
         return table.set_axis(persons)

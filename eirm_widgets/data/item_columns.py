@@ -151,9 +151,12 @@ class _Evidence:
         if not self._differs(at):
             is_outer = at <= self.block[0] or at >= self.block[-1]
             return "unclear" if related is False and is_outer and self._is_lone(at) else "item"
-        if related is False:
-            return "variable"
+        if self.labels[at] and self.labels[at] == self._shared[1]:
+            return "item"
         is_short = len(self.counts[at]) == 2 < len(self.scale) and self.counts[at].total() >= 30
+        if related is False:
+            # A weak item may just have an unused category.
+            return "variable" if is_short or self._has_other_labels(at) else "unclear"
         is_long = self._extends_scale(at) and self.counts[at].total() >= 30
         return "unclear" if is_short or is_long or self._has_other_labels(at) else "item"
 

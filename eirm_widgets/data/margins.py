@@ -123,7 +123,7 @@ class _Row:
     @property
     def is_foreign(self) -> bool:
         """Whether most of its cells are no codes of their columns, nor one code for no answer."""
-        judged = self.is_coded & (self.cells > 0)
+        judged = self.is_coded & (self.cells > 0) & (self.n_filled >= 2 * _ENOUGH)
         new = self.cells[judged & ~(self.others.cells == self.cells).any(axis=0)]
         return 2 * len(new) > judged.sum() and len(set(new.tolist())) > 1
 
@@ -131,13 +131,10 @@ class _Row:
     def is_heading(self) -> bool:
         judged = (self.is_numeric | self.is_coded) & (self.cells > 0)
         is_unlike = self.is_word & (self.is_numeric | self.is_new)
-        # One word in every cell, such as "absent", is a person's, unless the ID is that word too.
-        is_varied = 2 * len(set(self.cells[judged].tolist())) > judged.sum() or judged.all()
-        return (
-            judged.sum() > 1
-            and is_unlike[judged].mean() > 0.9
-            and (is_varied and (self.is_id.any() or len(set(self.cells.tolist())) > 1))
-        )
+        if judged.sum() < 2 or is_unlike[judged].mean() <= 0.9:
+            return False
+        # One word in every cell, such as "absent", is a person's, unless the ID is amiss too.
+        return len(set(self.cells[judged].tolist())) > 1 or self.has_odd_label
 
     @property
     def is_summary(self) -> bool:

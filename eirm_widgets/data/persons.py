@@ -143,9 +143,10 @@ class Persons:
             return None
         first = column.index[column.map(meaning) == meaning(odd[0])][0]
         codes = [*settled.get(name, ()), *odd]
+        is_typo = any(isinstance(cell, str) and re.search(r"\d", cell) for cell in odd)
         return InputError(
             f"The person variable '{name}' has {listing(odd)} among its numbers, first for the "
-            f"person '{plain(first)}'.",
+            f"person '{plain(first)}'." + " Write each value as a plain number." * is_typo,
             Cure("person_missing", {**settled, name: codes}, "If that means no value"),
             Cure("person_missing", {**settled, name: []}, "If every value is meant as it is"),
         )

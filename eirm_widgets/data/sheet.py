@@ -167,9 +167,8 @@ def _is_data(grid: Grid, of_persons: bool) -> bool:
     if len(set(numbers.tolist())) < len(numbers) > len(first) / 2:
         return True
     is_series = len(numbers) > 3 and (np.diff(grid.numbers[numbers]) == 1).all()
-    under_numbers = np.isin(grid.numbers[numbers], grid.numbers[grid.cells[1:1000]])
-    is_like = _share_recurring(grid) > 0.75 or (len(numbers) > 1 and under_numbers.all())
-    if is_series or not is_like or not of_persons:
+    are_codes = len(numbers) > 1 and np.isin(numbers, grid.cells[1:1000]).all()
+    if is_series or not of_persons or not (are_codes or _share_recurring(grid) > 0.75):
         return False
     if len(set(first.tolist())) < len(first):
         return True
