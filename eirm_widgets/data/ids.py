@@ -64,6 +64,8 @@ def find_id(variables: pd.DataFrame, leading: Sequence[str]) -> Any:
 
 def key_pair(table: pd.DataFrame) -> tuple[str, str] | None:
     """Two columns that each repeat, but never together, as a person and an item or a rater do."""
+    if table.shape[1] < 2:
+        return None
     rows = table.iloc[:, :MOST_TRIED]
     rows = rows.sample(20_000, random_state=0) if len(rows) > 20_000 else rows
     places = {name: distinct_cells(column)[0] + 1 for name, column in rows.items()}

@@ -40,9 +40,11 @@ def column_roles(
     names = table.names
     numbers, words = _sample(table, absent)
     series = series_of(tuple(names))
-    is_one_series = series and len(set(map(series.get, names))) == 1 and not (words or value_labels)
-    if is_one_series and len(set(np.fmax.reduce(numbers, axis=0).tolist())) == 1:
-        return dict.fromkeys(names, "item")
+    if len(series) == len(names) and not (words or value_labels):
+        top, *other_tops = set(np.fmax.reduce(numbers, axis=0).tolist())
+        # The usual case needs no more evidence. A second series of 0 and 1 may be tick boxes.
+        if not other_tops and (top > 1 or len(set(series.values())) == 1):
+            return dict.fromkeys(names, "item")
     labels: list[Hashable] = [
         tuple(dtype.categories)
         if is_ordered(dtype)

@@ -131,7 +131,7 @@ def _with_ids(parts: Parts, leading: list[str], totals: tuple[str, ...]) -> Part
         return parts
     named, name = ids.id_names(persons.columns), ids.find_id(persons, leading)
     if name is not None and (not named or name in named):
-        labels = pd.Index(persons[name].tolist(), name="person")
+        labels = pd.Index(persons[name], name="person")
         note = f"The persons' IDs are those in '{name}'."
         rows = Rows(labels, FoundIds(str(name), index))
         return parts._replace(rows=rows, notes=(*parts.notes, note))
