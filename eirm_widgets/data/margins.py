@@ -134,7 +134,8 @@ class _Row:
         if judged.sum() < 2 or is_unlike[judged].mean() <= 0.9:
             return False
         # One word in every cell, such as "absent", is a person's, unless the ID is amiss too.
-        return len(set(self.cells[judged].tolist())) > 1 or self.has_odd_label
+        has_odd_id = self.has_odd_label or bool((is_unlike & self.is_id & self.is_numeric).any())
+        return has_odd_id or len(set(self.cells[judged].tolist())) > 1
 
     @property
     def is_summary(self) -> bool:
