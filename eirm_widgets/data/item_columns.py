@@ -119,7 +119,8 @@ class _Evidence:
 
     def _in_other_series(self, at: int) -> Role:
         if self._has_many_codes(at):
-            return "unclear" if self._may_be_long_item(at) else "variable"
+            is_rival = not self.is_numbered and self.series.count(self.series[at]) > len(self.block)
+            return "unclear" if is_rival or self._may_be_long_item(at) else "variable"
         codes, related, is_coherent = self._other_series[str(self.series[at])]
         if not codes or self._is_text(at) != self._is_text(self.block[0]):
             return "unclear" if len(codes) > 1 else "variable"
@@ -182,10 +183,10 @@ class _Evidence:
                 key = self.series[at] or (self._range(at), self.labels[at])
                 blocks.setdefault((self.series[at] is not None, key), []).append(at)
 
-        def weight(key: tuple[bool, Hashable]) -> tuple[bool, float, bool, float]:
+        def weight(key: tuple[bool, Hashable]) -> tuple[float, bool, float]:
             n_codes = float(np.median([len(self.counts[at]) for at in blocks[key]]))
-            size = len(blocks[key])
-            return size > 2 and n_codes <= _MANY_CODES, size, key[0], -n_codes
+            # Sliders may be the items, but the times that answers took come in as long a series.
+            return len(blocks[key]) * (1 if n_codes <= _MANY_CODES else 0.45), key[0], -n_codes
 
         largest = max(blocks, key=weight, default=(False, None))
         return largest[0], blocks.get(largest, [])

@@ -7,13 +7,15 @@ import numpy as np
 
 from eirm_widgets.core.compiled import Flags
 from eirm_widgets.data.grid import Grid
-from eirm_widgets.data.item_table import NOT_PROPERTIES, as_reserved
+from eirm_widgets.data.item_table import as_reserved
 from eirm_widgets.errors import Cure, InputError, listing
 
 #: At most so many rows at either end are in question, and so many columns are the evidence.
 _MOST_ROWS, _MOST_COLUMNS = 8, 300
 #: With fewer rows, a value that occurs once is nothing odd.
 _ENOUGH = 10
+#: A row may be called after the item table's column that holds the same.
+_RESERVED = ("key", "max_score")
 _DIGIT = re.compile(r"\d")
 
 
@@ -29,12 +31,16 @@ def without_margins(body: Grid, of_persons: bool, ask: bool) -> tuple[Grid, list
         first = _Row(
             probe.take(slice(start, end)), 0, slice(1, -min(_MOST_ROWS, (end - start) // 3))
         )
-        if first.is_named_as_key or (first.has_odd_label and first.has_top_scores):
+        if first.label in _RESERVED or (first.has_odd_label and first.has_top_scores):
             notes.append(
                 f"{_rows(body, start, start + 1)} a key or the top scores, and was left out."
             )
             start += 1
-        elif first.breaks_the_ids or (first.has_name and first.has_top_scores):
+        elif (
+            first.breaks_the_ids
+            or first.label.endswith("_key")
+            or (first.has_name and first.has_top_scores)
+        ):
             doubtful.append(start)
     n_last, are_summaries = _last_rows(probe.take(slice(start, end)))
     if are_summaries:
@@ -109,10 +115,11 @@ class _Row:
         )
 
     @property
-    def is_named_as_key(self) -> bool:
+    def label(self) -> str:
+        """Its first cell, in the form of the item table's reserved names, unless that recurs."""
         first = np.argmax(self.cells > 0)
-        name = as_reserved(self.grid.texts[self.cells[first]]).rstrip(":")
-        return bool(self.is_new[first]) and name in NOT_PROPERTIES
+        text = self.grid.texts[self.cells[first]] if self.is_new[first] else ""
+        return as_reserved(text).rstrip(":")
 
     @property
     def has_top_scores(self) -> bool:

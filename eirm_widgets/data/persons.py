@@ -218,7 +218,9 @@ def _stray_numbers(values: Any, no_answer: frozenset[Meaning]) -> list[Any]:
 
     while low < high and values[low] < 0 and is_code(values[low]):
         low += 1
-    while low < high and values[high - 1] > 6 and is_code(values[high - 1]):
+    # A 7 or an 8 is such a code only below a 9.
+    has_top_code = high > 0 and (values[-1] > 8 or values[-1] in no_answer)
+    while has_top_code and low < high and values[high - 1] > 6 and is_code(values[high - 1]):
         high -= 1
     if high - low < 2:
         return []

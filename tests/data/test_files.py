@@ -408,3 +408,10 @@ def test_a_few_columns_of_a_wide_file_cost_no_work_for_each_of_the_others(tmp_pa
 
     calls(5)
     assert calls(3000) - calls(1000) < 30 * 2000
+
+
+def test_a_row_of_keys_among_names(tmp_path, scores):
+    header, *rows = gradebook(scores, NAMED)
+    path = write(tmp_path, "".join([header, "Answer key,1,0,2,1,0,2\n", *rows]))
+    with pytest.raises(ew.InputError, match=r"Row 2 \('Answer key'\).*skip_rows=\[2\]"):
+        ew.read_responses(path)

@@ -176,3 +176,11 @@ def test_long_data_that_is_read_as_wide(read):
     long = rated(n=60).rename_axis("Nr").reset_index().melt("Nr", var_name="Frage", value_name="y")
     with pytest.raises(ew.InputError, match="person='Nr', item='Frage', response='y'"):
         read(long)
+
+
+def test_sliders_are_items_and_the_times_of_answers_are_not(read):
+    sliders = rated() * 20 + np.random.default_rng(3).integers(0, 20, (300, 8))
+    groups = {name: drawn(0, 1, seed=seed) for seed, name in enumerate(["sex", "arm", "urban"], 4)}
+    assert read(sliders.assign(**groups)).item_names == tuple(sliders)
+    times = pd.DataFrame(np.random.default_rng(3).integers(2, 60, (300, 8))).add_prefix("rt")
+    assert read(rated(cuts=[0]).join(times)).item_names == tuple(sliders)
