@@ -20,8 +20,8 @@ from .analysis.shuffling import shuffle_baseline as shuffle_baseline
 from .analysis.simulation import simulate as simulate
 from .analysis.term_search import search_terms as search_terms
 from .data.datasets import load_dataset as load_dataset
-from .data.published import load_published as load_published
-from .data.reading import read_responses as read_responses
+from .data.datasets.published import load_published as load_published
+from .data.readers.reading import read_responses as read_responses
 from .data.responses import Responses as Responses
 from .errors import InputError as InputError
 from .models.fitting import fit as fit

@@ -15,7 +15,7 @@ from eirm_widgets.core.compiled import Floats
 from eirm_widgets.core.newton import SINGULAR
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.core.tasks import task
-from eirm_widgets.data.coding import Coded
+from eirm_widgets.data.coding.coded import Coded
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.evidence import population

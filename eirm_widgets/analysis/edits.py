@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from eirm_widgets.data.item_table import NOT_PROPERTIES, as_reserved
+from eirm_widgets.data.tables.item_table import NOT_PROPERTIES, as_reserved
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.formula import RESERVED, Formula
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.core.compiled import Floats
-from eirm_widgets.data.item_table import declared_max_scores
-from eirm_widgets.data.limits import MOST_CATEGORIES
+from eirm_widgets.data.coding.limits import MOST_CATEGORIES
+from eirm_widgets.data.tables.item_table import declared_max_scores
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.columns import Column
 from eirm_widgets.models.table import Model

@@ -5,7 +5,7 @@ import pandas as pd
 
 from eirm_widgets.analysis.lineup import Keywords, keywords_for
 from eirm_widgets.analysis.person_edits import is_numeric, non_numbers
-from eirm_widgets.data.cells import read_number
+from eirm_widgets.data.coding.numbers import read_number
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.fitting import CLASHES
 from eirm_widgets.models.formula import RESERVED

@@ -10,7 +10,7 @@ from eirm_widgets.analysis.shifted_groups import shifted_group
 from eirm_widgets.core.compiled import Flags, Floats, Ints
 from eirm_widgets.core.posterior import Density
 from eirm_widgets.core.rest import rest_means
-from eirm_widgets.data.coding import Coded
+from eirm_widgets.data.coding.coded import Coded
 from eirm_widgets.errors import InputError
 from eirm_widgets.models.results import Fit
 

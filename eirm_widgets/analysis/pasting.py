@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from eirm_widgets.analysis import edits
 from eirm_widgets.analysis.edits import QMatrix
-from eirm_widgets.data.item_table import NOT_PROPERTIES, as_reserved
+from eirm_widgets.data.tables.item_table import NOT_PROPERTIES, as_reserved
 from eirm_widgets.errors import InputError, listing
 
 Rows = list[list[str]]

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eirm_widgets.data.cells import as_list, folded, map_distinct, plain, read_number, trimmed
+from eirm_widgets.data.coding.cells import as_list, folded, map_distinct, plain, trimmed
+from eirm_widgets.data.coding.numbers import read_number
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError, listing
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from eirm_widgets.analysis.literals import literal
 from eirm_widgets.analysis.person_edits import is_numeric, same_values
-from eirm_widgets.data.cells import plain
+from eirm_widgets.data.coding.cells import plain
 
 
 def selecting(before: pd.DataFrame, after: pd.DataFrame) -> Iterator[str]:

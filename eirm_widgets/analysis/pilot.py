@@ -20,7 +20,7 @@ from eirm_widgets.core.compiled import Floats
 from eirm_widgets.core.groups import starts
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.core.tasks import task
-from eirm_widgets.data.item_table import declared_max_scores, indexed_by_item
+from eirm_widgets.data.tables.item_table import declared_max_scores, indexed_by_item
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.fitting import fit as fit_model
 from eirm_widgets.models.inference import contrast_weights

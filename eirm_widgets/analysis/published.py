@@ -13,7 +13,7 @@ from eirm_widgets.analysis import effects_table as reading
 from eirm_widgets.analysis.what_if import Readable, check_uses_properties, covariance_matrix
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.data import datasets
-from eirm_widgets.data.item_table import indexed_by_item, match_items
+from eirm_widgets.data.tables.item_table import indexed_by_item, match_items
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models import prediction
 from eirm_widgets.models.columns import Column

@@ -11,11 +11,11 @@ from eirm_widgets.core.groups import runs, starts
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.core.tally import UNANSWERED
 from eirm_widgets.core.tasks import task
-from eirm_widgets.data.coding import Coded
-from eirm_widgets.data.contents import Origin
-from eirm_widgets.data.item_table import indexed_by_item
-from eirm_widgets.data.limits import MOST_CATEGORIES
+from eirm_widgets.data.coding.coded import Coded
+from eirm_widgets.data.coding.limits import MOST_CATEGORIES
 from eirm_widgets.data.responses import Responses
+from eirm_widgets.data.tables.contents import Origin
+from eirm_widgets.data.tables.item_table import indexed_by_item
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.columns import item_factor
 from eirm_widgets.models.curves import category_probabilities

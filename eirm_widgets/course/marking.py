@@ -14,7 +14,7 @@ from eirm_widgets.course.answers import read_number
 from eirm_widgets.course.homework import fingerprint, normalised
 from eirm_widgets.course.progress import Progress, read_progress
 from eirm_widgets.course.sheets import load_sheet
-from eirm_widgets.data.spreadsheet_text import inert
+from eirm_widgets.data.readers.spreadsheet_text import inert
 from eirm_widgets.errors import InputError
 
 Row = dict[str, Any]

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.core.compiled import Floats, Ints
-from eirm_widgets.data.coding import Coded
+from eirm_widgets.data.coding.coded import Coded, Labels
 from eirm_widgets.data.copies import Copy, copied_items
-from eirm_widgets.data.recoding import Labels, right_or_wrong
+from eirm_widgets.data.recoding import right_or_wrong
 from eirm_widgets.errors import listing
 
 #: A category with fewer answers than this gives a poor estimate of its steps.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eirm_widgets.core.compiled import Ints
-from eirm_widgets.data.coding import Coded
+from eirm_widgets.data.coding.coded import Coded
 
 #: Short or nearly constant columns can agree by chance. This many answers off the mode do not.
 _FEWEST_UNUSUAL = 10

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from eirm_widgets.data.cells import meaning
-from eirm_widgets.data.coding import Categories, absent_codes
-from eirm_widgets.data.limits import MOST_CATEGORIES
-from eirm_widgets.data.long import Layout
-from eirm_widgets.data.reading import from_sheets, split_sheets
+from eirm_widgets.data.coding.cells import meaning
+from eirm_widgets.data.coding.coded import Categories, absent_codes
+from eirm_widgets.data.coding.limits import MOST_CATEGORIES
+from eirm_widgets.data.coding.written import Written
+from eirm_widgets.data.readers.reading import from_sheets, split_sheets
+from eirm_widgets.data.readers.sheet import Sheet
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.data.sheet import Sheet
-from eirm_widgets.data.wide import Choices
-from eirm_widgets.data.written import Written
+from eirm_widgets.data.tables.long import Layout
+from eirm_widgets.data.tables.wide import Choices
 from eirm_widgets.errors import InputError
 
 

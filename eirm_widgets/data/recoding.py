@@ -7,7 +7,7 @@ import numpy as np
 
 from eirm_widgets.core.compiled import Ints
 from eirm_widgets.core.tally import UNANSWERED
-from eirm_widgets.data.coding import Coded, Labels
+from eirm_widgets.data.coding.coded import Coded, Labels
 from eirm_widgets.errors import Cure, InputError, listing
 
 

@@ -12,16 +12,21 @@ from eirm_widgets.core.compiled import Floats, Ints
 from eirm_widgets.core.tally import UNANSWERED
 from eirm_widgets.data import recoding
 from eirm_widgets.data.audit import audit, audit_options
-from eirm_widgets.data.cells import as_list
-from eirm_widgets.data.coding import Categories, Coded, Labels, with_max_scores
-from eirm_widgets.data.contents import Contents, Origin, scored_parts
-from eirm_widgets.data.item_table import ItemTable, declared_max_scores, in_order, indexed_by_item
-from eirm_widgets.data.long import Layout, split_long
-from eirm_widgets.data.options import key_positions
-from eirm_widgets.data.persons import Persons
-from eirm_widgets.data.rows import Rows
-from eirm_widgets.data.selection import positions, rows_of
-from eirm_widgets.data.wide import Choices, split_answers
+from eirm_widgets.data.coding.cells import as_list
+from eirm_widgets.data.coding.coded import Categories, Coded, Labels, with_max_scores
+from eirm_widgets.data.coding.options import key_positions
+from eirm_widgets.data.tables.contents import Contents, Origin, scored_parts
+from eirm_widgets.data.tables.item_table import (
+    ItemTable,
+    declared_max_scores,
+    in_order,
+    indexed_by_item,
+)
+from eirm_widgets.data.tables.long import Layout, split_long
+from eirm_widgets.data.tables.persons import Persons
+from eirm_widgets.data.tables.rows import Rows
+from eirm_widgets.data.tables.selection import positions, rows_of
+from eirm_widgets.data.tables.wide import Choices, split_answers
 from eirm_widgets.errors import InputError, listing
 
 

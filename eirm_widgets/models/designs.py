@@ -10,7 +10,7 @@ import pandas as pd
 
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.core.groups import starts
-from eirm_widgets.data.item_table import as_names
+from eirm_widgets.data.coding.columns import as_names
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.columns import Block, Column, code_formula, item_factor

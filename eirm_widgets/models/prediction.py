@@ -10,7 +10,7 @@ from scipy.special import stdtrit
 
 from eirm_widgets.core.compiled import Floats, Ints
 from eirm_widgets.core.groups import starts
-from eirm_widgets.data.item_table import declared_max_scores, indexed_by_item
+from eirm_widgets.data.tables.item_table import declared_max_scores, indexed_by_item
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.columns import Column, item_factor
 from eirm_widgets.models.formula import parse_formula

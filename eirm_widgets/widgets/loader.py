@@ -12,12 +12,12 @@ import anywidget
 import ipywidgets
 import traitlets
 
-from eirm_widgets.data import limits
+from eirm_widgets.data.coding import limits
 from eirm_widgets.data.datasets import DATASETS, load_dataset
-from eirm_widgets.data.formats import SUFFIXES, read_sheet
 from eirm_widgets.data.intake import Intake
+from eirm_widgets.data.readers.formats import SUFFIXES, read_sheet
+from eirm_widgets.data.readers.sheet import Sheet
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.data.sheet import Sheet
 from eirm_widgets.errors import InputError
 from eirm_widgets.widgets.batching import error_message
 from eirm_widgets.widgets.loader_content import content

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from eirm_widgets.data.cells import plain
+from eirm_widgets.data.coding.cells import plain
 from eirm_widgets.data.intake import Intake
 from eirm_widgets.data.responses import headline
 from eirm_widgets.errors import InputError

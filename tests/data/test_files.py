@@ -14,8 +14,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import eirm_widgets as ew
-from eirm_widgets.data import limits
-from eirm_widgets.data.formats import read_sheet
+from eirm_widgets.data.coding import limits
+from eirm_widgets.data.readers.formats import read_sheet
 
 CLEAN = "id,Größe,été,œuf\n007,0,0.5,1\n008,1,,0.5\n010,0.5,1,0\n011,1,0,0\n"
 SCORES = [[0, 1, 2], [2, np.nan, 1], [1, 2, 0], [2, 0, 0]]

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import eirm_widgets as ew
-from eirm_widgets.data import written
+from eirm_widgets.data.coding import written
 
 TYPES = {
     "int64": lambda table: table.astype(int),

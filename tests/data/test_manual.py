@@ -3,7 +3,8 @@
 import re
 from pathlib import Path
 
-from eirm_widgets.data import datasets, published
+from eirm_widgets.data import datasets
+from eirm_widgets.data.datasets import published
 
 PAGE = (Path(__file__).parents[2] / "docs" / "data.md").read_text(encoding="utf-8")
 

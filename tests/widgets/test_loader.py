@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import eirm_widgets as ew
+from eirm_widgets.data.coding.limits import MOST_UPLOAD_BYTES
 from eirm_widgets.data.datasets import DATASETS
-from eirm_widgets.data.limits import MOST_UPLOAD_BYTES
 
 AGGRESSION = ew.load_dataset("verbal_aggression")
 ANSWERS = AGGRESSION.answers

@@ -17,11 +17,11 @@ from eirm_widgets.analysis.export.files import FilePath, file_format, write_whol
 from eirm_widgets.analysis.export.frames import decode_table, encode_table, plain
 from eirm_widgets.analysis.export.recipe import Analysis, Recipe, Source, StudyState
 from eirm_widgets.core.tally import UNANSWERED
-from eirm_widgets.data.coding import Coded
-from eirm_widgets.data.contents import Origin
+from eirm_widgets.data.coding.coded import Coded
+from eirm_widgets.data.coding.limits import MOST_ANSWERS, MOST_CATEGORIES
 from eirm_widgets.data.datasets import DATASETS, load_dataset
-from eirm_widgets.data.limits import MOST_ANSWERS, MOST_CATEGORIES
 from eirm_widgets.data.responses import Responses
+from eirm_widgets.data.tables.contents import Origin
 from eirm_widgets.errors import InputError
 from eirm_widgets.models.fitting import fit
 from eirm_widgets.models.table import MODELS

@@ -10,7 +10,7 @@ import pandas as pd
 from eirm_widgets.analysis.export.frames import plain
 from eirm_widgets.analysis.export.printing import printable
 from eirm_widgets.core.stopping import watched
-from eirm_widgets.data.spreadsheet_text import inert
+from eirm_widgets.data.readers.spreadsheet_text import inert
 from eirm_widgets.errors import InputError
 
 _MOST_ROWS, _MOST_COLUMNS = 1_048_575, 16_384

@@ -15,8 +15,8 @@ from eirm_widgets.analysis.export.printing import (
 )
 from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.fit_statistics import item_fit
-from eirm_widgets.data.item_table import with_level_orders
 from eirm_widgets.data.responses import Responses
+from eirm_widgets.data.tables.item_table import with_level_orders
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.results import Fit
 from eirm_widgets.models.summary import MEANINGS

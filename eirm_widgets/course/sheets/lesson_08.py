@@ -13,7 +13,7 @@ from eirm_widgets.course.sheets.explained_items import (
     science_tasks,
     task_locations,
 )
-from eirm_widgets.data.published import load_published
+from eirm_widgets.data.datasets.published import load_published
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.fitting import fit
 from eirm_widgets.models.results import Fit

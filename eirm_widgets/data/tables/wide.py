@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from eirm_widgets.data import ids
-from eirm_widgets.data.cells import as_list, distinct_cells, folded, matched, plain
-from eirm_widgets.data.coding import Categories, absent_codes
-from eirm_widgets.data.columns import Columns, chosen_items, named_columns
-from eirm_widgets.data.item_columns import column_roles
-from eirm_widgets.data.item_table import indexed_by_item, names_in, spelt_as
-from eirm_widgets.data.limits import check_shape
-from eirm_widgets.data.numbers import Notation
-from eirm_widgets.data.rows import FoundIds, Rows
-from eirm_widgets.data.series import series_of
-from eirm_widgets.data.written import Written, from_columns
+from eirm_widgets.data.coding.cells import as_list, distinct_cells, folded, matched, plain
+from eirm_widgets.data.coding.coded import Categories, absent_codes
+from eirm_widgets.data.coding.columns import Columns, chosen_items, named_columns, names_in
+from eirm_widgets.data.coding.limits import check_shape
+from eirm_widgets.data.coding.numbers import Notation
+from eirm_widgets.data.coding.written import Written, from_columns
+from eirm_widgets.data.tables import ids
+from eirm_widgets.data.tables.item_columns import column_roles
+from eirm_widgets.data.tables.item_table import indexed_by_item, spelt_as
+from eirm_widgets.data.tables.rows import FoundIds, Rows
+from eirm_widgets.data.tables.series import series_of
 from eirm_widgets.errors import Cure, InputError, advice, listing
 
 #: Columns that are called after a role are no items.

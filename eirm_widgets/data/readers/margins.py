@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from eirm_widgets.core.compiled import Flags
-from eirm_widgets.data.grid import Grid
-from eirm_widgets.data.item_table import as_reserved
+from eirm_widgets.data.readers.grid import Grid
+from eirm_widgets.data.tables.item_table import as_reserved
 from eirm_widgets.errors import Cure, InputError, listing
 
 #: At most so many rows at either end are in question, and so many columns are the evidence.

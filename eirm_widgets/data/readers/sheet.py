@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.core.compiled import Flags, Floats
-from eirm_widgets.data.cells import folded
-from eirm_widgets.data.grid import Grid
-from eirm_widgets.data.margins import without_margins
-from eirm_widgets.data.numbers import IDENTIFIER, TWO_WAYS, Notation, read_number
+from eirm_widgets.data.coding.cells import folded
+from eirm_widgets.data.coding.numbers import IDENTIFIER, TWO_WAYS, Notation, read_number
+from eirm_widgets.data.readers.grid import Grid
+from eirm_widgets.data.readers.margins import without_margins
 from eirm_widgets.errors import Cure, InputError, listing
 
 #: The header must be among so many first rows.

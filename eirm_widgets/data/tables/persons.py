@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eirm_widgets.data.cells import (
+from eirm_widgets.data.coding.cells import (
     BLANKS,
     Meaning,
     are_short_codes,
@@ -24,7 +24,7 @@ from eirm_widgets.data.cells import (
     trimmed,
     usual_spellings,
 )
-from eirm_widgets.data.numbers import IDENTIFIER, Notation, read_number
+from eirm_widgets.data.coding.numbers import IDENTIFIER, Notation, read_number
 from eirm_widgets.errors import Cure, InputError, listing
 
 #: Text with more different values holds names or IDs, which stay just as they are.

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.core.compiled import Ints
-from eirm_widgets.data.cells import (
+from eirm_widgets.data.coding.cells import (
     as_list,
     case_question,
     case_twins,
@@ -18,14 +18,21 @@ from eirm_widgets.data.cells import (
     trimmed,
     usual_spellings,
 )
-from eirm_widgets.data.columns import Columns, chosen_items, named_columns
-from eirm_widgets.data.ids import JOINT, joined
-from eirm_widgets.data.item_table import indexed_by_item, names_in, spelt_as
-from eirm_widgets.data.limits import check_shape
-from eirm_widgets.data.numbers import read_number
-from eirm_widgets.data.rows import Rows, constant_within, refuse_repeats
-from eirm_widgets.data.wide import Choices, Parts, ValueLabels, choose_items, left_out, split_table
-from eirm_widgets.data.written import from_answers
+from eirm_widgets.data.coding.columns import Columns, chosen_items, named_columns, names_in
+from eirm_widgets.data.coding.limits import check_shape
+from eirm_widgets.data.coding.numbers import read_number
+from eirm_widgets.data.coding.written import from_answers
+from eirm_widgets.data.tables.ids import JOINT, joined
+from eirm_widgets.data.tables.item_table import indexed_by_item, spelt_as
+from eirm_widgets.data.tables.rows import Rows, constant_within, refuse_repeats
+from eirm_widgets.data.tables.wide import (
+    Choices,
+    Parts,
+    ValueLabels,
+    choose_items,
+    left_out,
+    split_table,
+)
 from eirm_widgets.errors import Cure, InputError, listing
 
 

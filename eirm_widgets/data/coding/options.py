@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.core.compiled import Ints
-from eirm_widgets.data.cells import Codes, Meaning, case_question, case_twins, meaning, plain
-from eirm_widgets.data.coding import place_among
-from eirm_widgets.data.scale import refuse_strays
-from eirm_widgets.data.written import Written
+from eirm_widgets.data.coding.cells import Codes, Meaning, case_question, case_twins, meaning, plain
+from eirm_widgets.data.coding.coded import place_among
+from eirm_widgets.data.coding.scale import refuse_strays
+from eirm_widgets.data.coding.written import Written
 from eirm_widgets.errors import Cure, InputError, listing
 
 

@@ -3,13 +3,19 @@
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from eirm_widgets.data.cells import Meaning
-from eirm_widgets.data.coding import Coded, absent_codes, by_item, code_answers, stated_categories
-from eirm_widgets.data.item_table import ItemTable, declared_max_scores, in_order
-from eirm_widgets.data.options import options_by_item
-from eirm_widgets.data.persons import Persons
-from eirm_widgets.data.rows import Rows
-from eirm_widgets.data.wide import Choices, Parts
+from eirm_widgets.data.coding.cells import Meaning
+from eirm_widgets.data.coding.coded import (
+    Coded,
+    absent_codes,
+    by_item,
+    code_answers,
+    stated_categories,
+)
+from eirm_widgets.data.coding.options import options_by_item
+from eirm_widgets.data.tables.item_table import ItemTable, declared_max_scores, in_order
+from eirm_widgets.data.tables.persons import Persons
+from eirm_widgets.data.tables.rows import Rows
+from eirm_widgets.data.tables.wide import Choices, Parts
 from eirm_widgets.errors import Cure, InputError
 
 

@@ -5,11 +5,26 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
-from eirm_widgets.data.cells import matched
-from eirm_widgets.data.item_table import as_names, names_in
+from eirm_widgets.data.coding.cells import matched, plain
 from eirm_widgets.errors import InputError, listing
+
+
+def names_in(labels: pd.Index) -> list[Any]:
+    """As `labels.tolist()`, which is many times slower for text."""
+    return np.asarray(labels.array).tolist()
+
+
+def as_names(labels: pd.Index, what: str) -> pd.Index:
+    names = labels
+    if labels.inferred_type != "string":
+        names = pd.Index([str(plain(label)) for label in labels], name=labels.name)
+    if names.has_duplicates:
+        repeated = names[names.duplicated()].unique()
+        raise InputError(f"{what} more than once: {listing(repeated)}. Keep or rename one of each.")
+    return names
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from eirm_widgets.data.contents import Origin
 from eirm_widgets.data.responses import Responses
+from eirm_widgets.data.tables.contents import Origin
 from eirm_widgets.errors import InputError, listing
 
 FOLDER = Path(__file__).parent / "bundled"

@@ -9,25 +9,25 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.core.tasks import task
-from eirm_widgets.data import value_labels
-from eirm_widgets.data.cells import BLANKS, as_list, folded, matched
-from eirm_widgets.data.coding import Categories, absent_codes
-from eirm_widgets.data.columns import named_columns
-from eirm_widgets.data.contents import keeping_missing, scored_parts
-from eirm_widgets.data.formats import read_sheet, uncalculated_error
-from eirm_widgets.data.item_table import (
+from eirm_widgets.data.coding.cells import BLANKS, as_list, folded, matched
+from eirm_widgets.data.coding.coded import Categories, absent_codes
+from eirm_widgets.data.coding.columns import named_columns
+from eirm_widgets.data.coding.numbers import read_number
+from eirm_widgets.data.readers import value_labels
+from eirm_widgets.data.readers.formats import read_sheet, uncalculated_error
+from eirm_widgets.data.readers.sheet import ITEM_TABLE, Sheet
+from eirm_widgets.data.responses import Responses
+from eirm_widgets.data.tables.contents import keeping_missing, scored_parts
+from eirm_widgets.data.tables.item_table import (
     LEVEL_ORDER,
     NOT_PROPERTIES,
     ItemTable,
     as_reserved,
     indexed_by_item,
 )
-from eirm_widgets.data.long import Layout, split_long
-from eirm_widgets.data.numbers import read_number
-from eirm_widgets.data.persons import Persons, decimal_cures
-from eirm_widgets.data.responses import Responses
-from eirm_widgets.data.sheet import ITEM_TABLE, Sheet
-from eirm_widgets.data.wide import Choices, Parts
+from eirm_widgets.data.tables.long import Layout, split_long
+from eirm_widgets.data.tables.persons import Persons, decimal_cures
+from eirm_widgets.data.tables.wide import Choices, Parts
 from eirm_widgets.errors import InputError, listing
 
 File = str | PathLike[str]

@@ -11,7 +11,7 @@ import numpy as np
 from eirm_widgets.core.compiled import Ints
 from eirm_widgets.core.groups import starts
 from eirm_widgets.core.tally import UNANSWERED, Tally, tally
-from eirm_widgets.data.cells import (
+from eirm_widgets.data.coding.cells import (
     BLANKS,
     Codes,
     Meaning,
@@ -21,9 +21,9 @@ from eirm_widgets.data.cells import (
     plain,
     trimmed,
 )
-from eirm_widgets.data.limits import MOST_CATEGORIES, check_steps
-from eirm_widgets.data.scale import Census, check_scale, parts_of_a_point
-from eirm_widgets.data.written import Written
+from eirm_widgets.data.coding.limits import MOST_CATEGORIES, check_steps
+from eirm_widgets.data.coding.scale import Census, check_scale, parts_of_a_point
+from eirm_widgets.data.coding.written import Written
 from eirm_widgets.errors import Cure, InputError, listing
 
 Categories = Sequence[Any] | Mapping[Any, Sequence[Any]]

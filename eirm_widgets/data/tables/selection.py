@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.core.compiled import Ints
-from eirm_widgets.data.cells import as_list
-from eirm_widgets.data.ids import as_text
+from eirm_widgets.data.coding.cells import as_list
+from eirm_widgets.data.tables.ids import as_text
 from eirm_widgets.errors import InputError, listing
 
 

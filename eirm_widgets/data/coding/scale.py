@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from eirm_widgets.core.compiled import Flags, Floats, Ints
-from eirm_widgets.data.cells import plain
-from eirm_widgets.data.limits import MOST_CATEGORIES
+from eirm_widgets.data.coding.cells import plain
+from eirm_widgets.data.coding.limits import MOST_CATEGORIES
 from eirm_widgets.errors import Cure, InputError, listing
 
 #: Into how many parts a point may be cut: halves, thirds and so on.

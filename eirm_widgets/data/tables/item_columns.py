@@ -14,12 +14,12 @@ from typing import Literal
 import numpy as np
 
 from eirm_widgets.core.compiled import Floats
-from eirm_widgets.data.agreement import Trait, correlation, shares_explained, standardised
-from eirm_widgets.data.cells import Meaning, distinct_cells, is_ordered, meaning
-from eirm_widgets.data.columns import Columns
-from eirm_widgets.data.limits import MOST_CATEGORIES
-from eirm_widgets.data.scale import usual_for_no_answer
-from eirm_widgets.data.series import series_of
+from eirm_widgets.data.coding.cells import Meaning, distinct_cells, is_ordered, meaning
+from eirm_widgets.data.coding.columns import Columns
+from eirm_widgets.data.coding.limits import MOST_CATEGORIES
+from eirm_widgets.data.coding.scale import usual_for_no_answer
+from eirm_widgets.data.tables.agreement import Trait, correlation, shares_explained, standardised
+from eirm_widgets.data.tables.series import series_of
 
 Role = Literal["item", "variable", "total", "unclear"]
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.core.compiled import Ints
-from eirm_widgets.data.cells import plain
-from eirm_widgets.data.ids import (
+from eirm_widgets.data.coding.cells import plain
+from eirm_widgets.data.tables.ids import (
     are_row_numbers,
     as_text,
     by_id,
@@ -18,7 +18,7 @@ from eirm_widgets.data.ids import (
     repeat_cures,
     second_part,
 )
-from eirm_widgets.data.persons import Persons
+from eirm_widgets.data.tables.persons import Persons
 from eirm_widgets.errors import InputError, listing
 
 

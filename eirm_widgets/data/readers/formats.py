@@ -17,11 +17,11 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.core.stopping import stop_if_asked, watched
-from eirm_widgets.data import limits
-from eirm_widgets.data.cells import as_list, matched, plain, trimmed
-from eirm_widgets.data.grid import Grid
-from eirm_widgets.data.numbers import TWO_WAYS, Notation
-from eirm_widgets.data.sheet import (
+from eirm_widgets.data.coding import limits
+from eirm_widgets.data.coding.cells import as_list, matched, plain, trimmed
+from eirm_widgets.data.coding.numbers import TWO_WAYS, Notation
+from eirm_widgets.data.readers.grid import Grid
+from eirm_widgets.data.readers.sheet import (
     HEAD_ROWS,
     ITEM_TABLE,
     Placing,

@@ -15,7 +15,7 @@ import pandas as pd
 from eirm_widgets.core.compiled import Ints
 from eirm_widgets.core.narrowing import N_SMALL_CODES, look_up, narrow
 from eirm_widgets.core.tally import UNANSWERED
-from eirm_widgets.data.cells import (
+from eirm_widgets.data.coding.cells import (
     Codes,
     Meaning,
     distinct_cells,
@@ -24,9 +24,9 @@ from eirm_widgets.data.cells import (
     plain,
     trimmed,
 )
-from eirm_widgets.data.columns import Columns
-from eirm_widgets.data.limits import MOST_CATEGORIES, MOST_STEPS, check_shape
-from eirm_widgets.data.scale import NOT_AN_ITEM, Census
+from eirm_widgets.data.coding.columns import Columns
+from eirm_widgets.data.coding.limits import MOST_CATEGORIES, MOST_STEPS, check_shape
+from eirm_widgets.data.coding.scale import NOT_AN_ITEM, Census
 from eirm_widgets.errors import Cure, InputError, listing
 
 #: A table of mixed types is turned into numbers so many cells at a time.

@@ -10,10 +10,10 @@ import pandas as pd
 
 from eirm_widgets.core.compiled import Flags, Floats, Ints
 from eirm_widgets.core.stopping import stop_if_asked, watched
-from eirm_widgets.data import limits
-from eirm_widgets.data.cells import BLANKS, trimmed
-from eirm_widgets.data.numbers import read_number
-from eirm_widgets.data.spreadsheet_text import revived
+from eirm_widgets.data.coding import limits
+from eirm_widgets.data.coding.cells import BLANKS, trimmed
+from eirm_widgets.data.coding.numbers import read_number
+from eirm_widgets.data.readers.spreadsheet_text import revived
 
 #: So many cells are held as separate strings at a time.
 _CHUNK = 200_000

@@ -9,38 +9,23 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.core.compiled import Floats, Ints
-from eirm_widgets.data.cells import (
+from eirm_widgets.data.coding.cells import (
     are_short_codes,
     case_twins,
     folded,
     matched,
     meaning,
-    plain,
     trimmed,
     usual_spellings,
 )
-from eirm_widgets.data.limits import MOST_CATEGORIES
-from eirm_widgets.data.numbers import read_number
+from eirm_widgets.data.coding.columns import as_names, names_in
+from eirm_widgets.data.coding.limits import MOST_CATEGORIES
+from eirm_widgets.data.coding.numbers import read_number
 from eirm_widgets.errors import Cure, InputError, listing
 
 NOT_PROPERTIES = ("text", "max_score", "key")
 #: Ends the name of a column that ranks a property's levels, from 1 for the reference.
 LEVEL_ORDER = " (level order)"
-
-
-def names_in(labels: pd.Index) -> list[Any]:
-    """As `labels.tolist()`, which is many times slower for text."""
-    return np.asarray(labels.array).tolist()
-
-
-def as_names(labels: pd.Index, what: str) -> pd.Index:
-    names = labels
-    if labels.inferred_type != "string":
-        names = pd.Index([str(plain(label)) for label in labels], name=labels.name)
-    if names.has_duplicates:
-        repeated = names[names.duplicated()].unique()
-        raise InputError(f"{what} more than once: {listing(repeated)}. Keep or rename one of each.")
-    return names
 
 
 def indexed_by_item(items: pd.DataFrame) -> pd.DataFrame:

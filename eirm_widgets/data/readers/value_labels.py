@@ -10,11 +10,11 @@ import pandas as pd
 
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.core.tally import UNANSWERED
-from eirm_widgets.data.agreement import Trait
-from eirm_widgets.data.cells import Codes, Meaning, folded, meaning, plain
-from eirm_widgets.data.coding import Coded, by_item
-from eirm_widgets.data.scale import Census, refuse_strays, strays
-from eirm_widgets.data.written import Written
+from eirm_widgets.data.coding.cells import Codes, Meaning, folded, meaning, plain
+from eirm_widgets.data.coding.coded import Coded, by_item
+from eirm_widgets.data.coding.scale import Census, refuse_strays, strays
+from eirm_widgets.data.coding.written import Written
+from eirm_widgets.data.tables.agreement import Trait
 from eirm_widgets.errors import Cure, InputError, listing
 
 Labels = Mapping[float, str]

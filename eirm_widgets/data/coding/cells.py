@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.core.stopping import watched
-from eirm_widgets.data.numbers import read_number
+from eirm_widgets.data.coding.numbers import read_number
 from eirm_widgets.errors import Cure, InputError, listing
 
 Codes = tuple[Any, ...]

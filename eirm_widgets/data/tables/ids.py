@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.core.compiled import Ints
-from eirm_widgets.data.cells import distinct_cells, folded, plain, trimmed
+from eirm_widgets.data.coding.cells import distinct_cells, folded, plain, trimmed
 from eirm_widgets.errors import Cure, InputError, listing
 
 #: Only so many columns are tried as an ID, or as part of one.

@@ -1,0 +1,1 @@
+"""Splits a user's table into answers, persons and items."""
