@@ -1,12 +1,13 @@
 """One student's homework on the page: their data, and the form for their answers."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 from eirm_widgets.course.answers import read_number, rounded
-from eirm_widgets.course.homework import Homework, fingerprint, normalised
-from eirm_widgets.course.progress import ProgressFile, Submission
+from eirm_widgets.course.homework import Homework, fingerprint
+from eirm_widgets.course.progress import FILE_NAME, Progress
+from eirm_widgets.course.progress_file import ProgressFile
 from eirm_widgets.errors import InputError
 from eirm_widgets.widgets.exercise import HomeworkView
 
@@ -26,14 +27,15 @@ class Assignment:
         seed: int,
         file: ProgressFile,
         solutions: bool,
-        download: Callable[[], dict[str, str]],
     ) -> None:
         self.data = homework.data(lesson, student, seed)
         self._homework, self._lesson, self._file = homework, lesson, file
         self._student, self._seed, self._solutions = student, seed, solutions
-        self._download = download
+        self._fingerprint = fingerprint(self.data)
+        self._practice_notes: dict[str, tuple[str, str]] = {}
         self.view = HomeworkView(save=self._save, check=self._check, download=self._hand_in)
-        self.show_saved()
+        self._show(file.read())
+        file.on_change(self._show)
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         return self.view._repr_mimebundle_(**options)
@@ -43,16 +45,24 @@ class Assignment:
         return self._homework.key(self.data)
 
     def _save(self, answers: dict[str, str]) -> None:
-        given = {name: text.strip() for name, text in answers.items() if text.strip()}
+        """Take the answers that were edited. The rest may have been saved from another page."""
+        if not answers:
+            return
         with self._file.edit() as progress:
-            progress.homework[self._lesson] = Submission(
-                self._student, self._seed, fingerprint(self.data), given
-            )
-        self.show_saved()
+            submission = progress.submission(self._lesson, self._student, self._seed)
+            merged = submission.answers | {name: text.strip() for name, text in answers.items()}
+            submission.answers = {name: text for name, text in merged.items() if text}
+            submission.fingerprint = self._fingerprint
 
     def _hand_in(self, answers: dict[str, str]) -> dict[str, str]:
+        """The progress, with this homework under this ID alone."""
         self._save(answers)
-        return self._download()
+        progress = self._file.read()
+        submission = progress.submission(self._lesson, self._student, self._seed)
+        if not submission.answers:
+            raise InputError("There is nothing to hand in yet. Answer a question first.")
+        progress.homework[self._lesson] = [submission]
+        return {"name": FILE_NAME, "text": progress.to_text()}
 
     def _check(self, answers: dict[str, str]) -> None:
         if self._student:
@@ -65,42 +75,51 @@ class Assignment:
             elif answer.strip():
                 shown = key if isinstance(key, str) else rounded(key, question.within)
                 notes[name] = ("wrong", f"The key is {shown}." if self._solutions else "Not yet.")
-        self._show(answers, notes)
+        self._practice_notes = notes
+        self._show(self._file.read())
 
-    def show_saved(self) -> None:
-        saved = self._file.read().homework.get(self._lesson, Submission())
-        if not self._student:
-            self._show(None, {})
-            return
-        notes = {}
-        for name in saved.answers.keys() & self._homework.questions.keys():
-            try:
-                if not isinstance(self._key[name], str):
-                    read_number(saved.answers[name])
-                notes[name] = ("blank", "Saved.")
-            except InputError as error:
-                notes[name] = ("wrong", str(error))
-        self._show(saved.answers, notes)
-
-    def _show(self, answers: dict[str, str] | None, notes: dict[str, tuple[str, str]]) -> None:
+    def _show(self, progress: Progress) -> None:
+        answers = progress.submission(self._lesson, self._student, self._seed).answers
+        questions = self._homework.questions
+        notes = {name: self._note(name, answers[name]) for name in questions if name in answers}
         self.view.show(
             student=self._student,
             story=self._homework.story,
             questions=[
                 {"name": name, "text": question.text, "options": list(question.options)}
-                for name, question in self._homework.questions.items()
+                for name, question in questions.items()
             ],
             answers=answers,
-            notes=notes,
-            warning=self._warning(),
+            notes=notes if self._student else self._practice_notes,
+            warning=" ".join(self._warnings(progress)),
         )
 
-    def _warning(self) -> str:
-        saved = self._file.read().homework.get(self._lesson)
-        ours = (normalised(self._student), self._seed)
-        if saved is None or (normalised(saved.student), saved.seed) == ours:
-            return self._file.warning
-        whose = f"Your saved answers are for the ID “{saved.student}” and course seed {saved.seed}."
-        if self._student:
-            return f"{whose} The data here are different, so work the answers out again."
-        return f"{whose} To see them, put that ID in the cell and run it again."
+    def _note(self, name: str, answer: str) -> tuple[str, str]:
+        try:
+            if not isinstance(self._key[name], str):
+                read_number(answer)
+        except InputError as error:
+            return "wrong", str(error)
+        return ("wrong", "Not saved.") if self._file.warning else ("blank", "Saved.")
+
+    def _warnings(self, progress: Progress) -> Iterator[str]:
+        if self._file.warning:
+            yield self._file.warning
+        for saved in progress.homework[self._lesson]:
+            if not saved.answers:
+                continue
+            if not saved.is_for(self._student, self._seed):
+                yield (
+                    f"Answers for the ID “{saved.student}” and course seed {saved.seed} are kept "
+                    "apart, as their data are different. To see them, "
+                    + (
+                        "put that ID in the cell and run it again."
+                        if saved.seed == self._seed
+                        else "use a copy of the lesson with that seed."
+                    )
+                )
+            elif saved.fingerprint != self._fingerprint:
+                yield (
+                    "Your saved answers were worked out on other data, made by other package "
+                    "versions. Check them against the data here."
+                )

@@ -1,11 +1,11 @@
 """Runs one exercise on the page: judges what its view sends, records it, and says what to show."""
 
-from collections.abc import Callable
 from typing import Any
 
 from eirm_widgets.course import study_state
 from eirm_widgets.course.exercises import RIGHT, Choice, Code, Exercise, Task, Verdict
-from eirm_widgets.course.progress import Attempt, ProgressFile
+from eirm_widgets.course.progress import Attempt, Progress
+from eirm_widgets.course.progress_file import ProgressFile
 from eirm_widgets.course.student_code import source_of
 from eirm_widgets.widgets.exercise import ExerciseView
 
@@ -23,31 +23,32 @@ class Card:
         key: tuple[str, str],
         file: ProgressFile,
         solutions: bool,
-        on_change: Callable[[], None],
     ) -> None:
         self.exercise = exercise
         self.subject = subject
         self._key, self._file = key, file
-        self._solutions, self._on_change = solutions, on_change
+        self._solutions = solutions
         #: The verdict on the last answer given here, as opposed to a saved one.
         self.verdict = _NOTHING_YET
+        self._entered: dict[str, Any] = {}
+        self._attempt = file.read().attempt(*key)
         self.view = ExerciseView(
             check=self.check, hint=self._hint, solution=self._solution, restore=self._restore
         )
         if isinstance(exercise, Code):
             self.check()
         else:
-            self.refresh()
+            self._show()
+        file.on_change(self._follow)
 
     def check(self, **entered: str | None) -> None:
         self.verdict, answer = self._judge(entered)
+        self._entered = entered
         if self.verdict.outcome != "blank":
             with self._file.edit() as progress:
-                attempt = progress.attempt(*self._key)
-                attempt.tries += answer != attempt.answer
-                attempt.answer, attempt.solved = answer, self.verdict.outcome == "right"
-        self.refresh()
-        self._on_change()
+                self._attempt = progress.attempt(*self._key)
+                self._attempt.record(answer, self.verdict.outcome == "right")
+        self._show()
 
     def _judge(self, entered: dict[str, Any]) -> tuple[Verdict, dict[str, Any]]:
         """The verdict, and the answer in the form in which it is saved."""
@@ -63,31 +64,37 @@ class Card:
     def _hint(self) -> None:
         with self._file.edit() as progress:
             progress.attempt(*self._key).saw_hint = True
-        self.refresh()
 
     def _solution(self) -> None:
         with self._file.edit() as progress:
             attempt = progress.attempt(*self._key)
             attempt.saw_solution = self._offers_solution(attempt)
-        self.refresh()
 
     def _offers_solution(self, attempt: Attempt) -> bool:
         return self._solutions and (attempt.saw_hint or attempt.solved)
 
     def _restore(self) -> None:
-        study_state.restore(self.subject, self._file.read().attempt(*self._key).answer)
-        self.check()
+        if isinstance(self.exercise, Task):
+            study_state.restore(self.subject, self._attempt.answer)
+            self.check()
+        else:
+            self.verdict, self._entered = _NOTHING_YET, {}
+            self._show()
 
-    def show_saved(self) -> None:
-        """After a file is loaded, the last verdict may be about another answer."""
-        self.verdict = _NOTHING_YET
-        self.refresh()
+    def _follow(self, progress: Progress) -> None:
+        before, self._attempt = self._attempt, progress.attempt(*self._key)
+        if self._attempt.answer != before.answer:
+            # It was loaded, or given elsewhere, so the last verdict is about another answer.
+            self.verdict, self._entered = _NOTHING_YET, {}
+        if self._attempt != before or self._file.warning != self.view.state["warning"]:
+            self._show()
 
-    def refresh(self) -> None:
-        exercise, verdict = self.exercise, self.verdict
-        attempt = self._file.read().attempt(*self._key)
-        # Saved code and widget work are not on the page, so the card offers them back.
-        away = isinstance(exercise, Code | Task) and verdict.outcome == "blank" and attempt.answer
+    def _show(self) -> None:
+        exercise, verdict, attempt = self.exercise, self.verdict, self._attempt
+        typed = not isinstance(exercise, Code | Task)
+        # A saved answer that is not on the page is offered back.
+        away = attempt.solved and verdict != _NOTHING_YET and verdict.outcome != "right"
+        away |= not typed and verdict.outcome == "blank" and bool(attempt.answer)
         if attempt.answer and verdict == _NOTHING_YET:
             verdict = self._saved_verdict(attempt)
         solution_shown = self._solutions and attempt.saw_solution
@@ -95,11 +102,12 @@ class Card:
             kind=type(exercise).__name__.lower(),
             options=list(exercise.options) if isinstance(exercise, Choice) else [],
             reasons=exercise.reasons if isinstance(exercise, Choice) else [],
-            answer={} if isinstance(exercise, Code | Task) else attempt.answer,
+            answer=(self._entered or attempt.answer) if typed else {},
             solved=attempt.solved,
             outcome=verdict.outcome,
             saved_code=str(attempt.answer.get("code", "")) if away else "",
-            can_restore=bool(away) and isinstance(exercise, Task),
+            can_restore=away and not isinstance(exercise, Code),
+            warning=self._file.warning,
             offers_solution=self._offers_solution(attempt),
             prompt=exercise.prompt,
             feedback=verdict.message,

@@ -6,7 +6,8 @@ from typing import Any
 from eirm_widgets.course.assignment import Assignment
 from eirm_widgets.course.cards import Card
 from eirm_widgets.course.exercises import Code, Task
-from eirm_widgets.course.progress import FILE_NAME, MOST_BYTES, ProgressFile, parse_progress
+from eirm_widgets.course.progress import FILE_NAME, MOST_BYTES, Progress, parse_progress
+from eirm_widgets.course.progress_file import shared_progress_file
 from eirm_widgets.course.sheets import load_sheet
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.widgets.exercise import ExerciseView, ProgressView
@@ -25,15 +26,15 @@ class Lesson:
         self.number = number
         self.exercises, self._homework = load_sheet(number)
         self._solutions, self._seed = solutions, seed
-        self._file = ProgressFile(Path(FILE_NAME).resolve())
+        self._file = shared_progress_file(Path(FILE_NAME).resolve())
         self._panel = ProgressView(download=self._download, load=self._load)
-        self._assignment: Assignment | None = None
+        self._file.on_change(self._show_progress)
         #: The exercises asked so far, by name.
         self.cards: dict[str, Card] = {}
 
     def progress(self) -> ProgressView:
         """The panel that counts solved exercises, and downloads and loads the progress file."""
-        self._show_progress()
+        self._show_progress(self._file.read())
         return self._panel
 
     def exercise(self, name: str, subject: Any = None) -> ExerciseView:
@@ -53,22 +54,19 @@ class Lesson:
             key=(self.number, name),
             file=self._file,
             solutions=self._solutions,
-            on_change=self._show_progress,
         )
         return self.cards[name].view
 
     def homework(self, student_id: str | int = "") -> Assignment:
         """The homework on this student's own data. Without an ID, on data for practice."""
-        self._assignment = Assignment(
+        return Assignment(
             self._homework,
             lesson=self.number,
             student=str(student_id).strip(),
             seed=self._seed,
             file=self._file,
             solutions=self._solutions,
-            download=self._download,
         )
-        return self._assignment
 
     def _download(self) -> dict[str, str]:
         return {"name": FILE_NAME, "text": self._file.read().to_text()}
@@ -77,14 +75,9 @@ class Lesson:
         loaded = parse_progress(text)
         with self._file.edit() as progress:
             progress.fill_from(loaded)
-        for card in self.cards.values():
-            card.show_saved()
-        if self._assignment is not None:
-            self._assignment.show_saved()
-        self._show_progress("Loaded. Answers that you had already given here are kept.")
+        self._show_progress(progress, "Loaded. Answers that you had already given here are kept.")
 
-    def _show_progress(self, note: str = "") -> None:
-        progress = self._file.read()
+    def _show_progress(self, progress: Progress, note: str = "") -> None:
         self._panel.show(
             title=f"Lesson {self.number}",
             solved=[progress.attempt(self.number, name).solved for name in self.exercises],

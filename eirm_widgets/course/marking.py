@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections import Counter
+from collections import defaultdict
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -12,16 +12,17 @@ from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.core.tasks import task
 from eirm_widgets.course.answers import read_number
 from eirm_widgets.course.homework import fingerprint, normalised
-from eirm_widgets.course.progress import Progress, read_progress
+from eirm_widgets.course.progress import Progress, Submission, read_progress
 from eirm_widgets.course.sheets import load_sheet
 from eirm_widgets.data.readers.spreadsheet_text import inert
 from eirm_widgets.errors import InputError
 
 Row = dict[str, Any]
 _COLUMNS = ("file", "student", "lesson", "score", "out_of", "problem", "seed", "exercises_solved")
-#: Paths that no student wrote: earlier marks, and what Jupyter, git and macOS leave about.
+#: What no student wrote: earlier marks, the lock, and what Jupyter, git and macOS leave about.
 _NOT_HANDED_IN = re.compile(
-    r"marks(-\d+)?\.csv|(.*/)?(\.ipynb_checkpoints/.*|\.git/.*|\.DS_Store|\._[^/]*)"
+    r"marks(-\d+)?\.csv|(.*/)?(\.ipynb_checkpoints/.*|\.git/.*|\.DS_Store|\._[^/]*"
+    r"|\.my-progress\.json\.lock)"
 )
 
 
@@ -50,23 +51,29 @@ def _mark_file(path: Path, only: str | None, seed: int | None) -> list[Row]:
     except (InputError, OSError) as error:
         return [{"problem": str(error)}]
     rows = []
-    for lesson, submission in sorted(progress.homework.items()):
-        if only in (None, lesson):
+    for lesson, submissions in sorted(progress.homework.items()):
+        if only not in (None, lesson):
+            continue
+        answered = [submission for submission in submissions if submission.answers]
+        for submission in answered or submissions[:1]:
             row = {"student": submission.student, "lesson": lesson, "seed": submission.seed}
             try:
-                rows.append(row | _mark_homework(progress, lesson, seed))
+                rows.append(row | _mark_homework(progress, lesson, submission, seed))
             except Exception as error:  # whatever is wrong with this one, the rest are marked
                 rows.append(row | {"problem": f"Not marked. {error}"})
     return rows or [{"problem": "This file holds no homework to mark."}]
 
 
-def _mark_homework(progress: Progress, lesson: str, seed: int | None) -> Row:
+def _mark_homework(
+    progress: Progress, lesson: str, submission: Submission, seed: int | None
+) -> Row:
     exercises, homework = load_sheet(lesson)
-    submission = progress.homework[lesson]
     if not normalised(submission.student):
         raise InputError("It has no student ID.")
     data = homework.data(lesson, submission.student, submission.seed)
     problems = []
+    if sum(bool(other.answers) for other in progress.homework[lesson]) > 1:
+        problems.append("The file also holds this homework under another ID or seed.")
     if seed not in (None, submission.seed):
         problems.append("Done with another course seed.")
     if submission.fingerprint != fingerprint(data):
@@ -92,10 +99,12 @@ def _mark_homework(progress: Progress, lesson: str, seed: int | None) -> Row:
 
 def _flag_repeats(rows: list[Row]) -> None:
     works = [(normalised(row["student"]), row["lesson"]) for row in rows]
-    copies = Counter(works)
+    files = defaultdict(set)
     for row, work in zip(rows, works, strict=True):
-        if copies[work] > 1:
-            row["problem"] = f"{row['problem']} This ID is in {copies[work]} files.".strip()
+        files[work].add(row["file"])
+    for row, work in zip(rows, works, strict=True):
+        if (copies := len(files[work])) > 1:
+            row["problem"] = f"{row['problem']} This ID is in {copies} files.".strip()
 
 
 def write_marks(rows: list[Row], wanted: Path) -> Path:

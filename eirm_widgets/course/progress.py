@@ -1,11 +1,8 @@
 """A student's progress in the whole course: one JSON file, to keep, load again and hand in."""
 
 import json
-import os
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, fields
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar, get_origin
 
@@ -13,20 +10,26 @@ from eirm_widgets.course.homework import normalised
 from eirm_widgets.errors import InputError
 
 FORMAT = "eirm-widgets progress"
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 1_000_000
 FILE_NAME = "my-progress.json"
 
 
 @dataclass
 class Attempt:
-    """The last answer to an exercise. Code is held as text, and is never run."""
+    """The last right answer to an exercise, or else the last try. Code is held as text."""
 
     answer: dict[str, Any] = field(default_factory=dict)
     solved: bool = False
     tries: int = 0
     saw_hint: bool = False
     saw_solution: bool = False
+
+    def record(self, answer: dict[str, Any], right: bool) -> None:
+        if not self.solved:
+            self.tries += answer != self.answer
+        if right or not self.solved:
+            self.answer, self.solved = answer, right
 
 
 @dataclass
@@ -38,16 +41,27 @@ class Submission:
     fingerprint: str = ""
     answers: dict[str, str] = field(default_factory=dict)
 
+    def is_for(self, student: str, seed: int) -> bool:
+        return (normalised(self.student), self.seed) == (normalised(student), seed)
+
 
 @dataclass
 class Progress:
-    """`exercises` is keyed by lesson and then by name, `homework` by lesson."""
+    """Both are keyed by lesson. A lesson's homework has a submission for each ID and seed."""
 
     exercises: dict[str, dict[str, Attempt]] = field(default_factory=dict)
-    homework: dict[str, Submission] = field(default_factory=dict)
+    homework: dict[str, list[Submission]] = field(default_factory=dict)
 
     def attempt(self, lesson: str, name: str) -> Attempt:
         return self.exercises.setdefault(lesson, {}).setdefault(name, Attempt())
+
+    def submission(self, lesson: str, student: str, seed: int) -> Submission:
+        submissions = self.homework.setdefault(lesson, [])
+        for submission in submissions:
+            if submission.is_for(student, seed):
+                return submission
+        submissions.append(Submission(student, seed))
+        return submissions[-1]
 
     def to_text(self) -> str:
         return json.dumps({"format": FORMAT, "version": VERSION, **asdict(self)}, indent=1)
@@ -58,12 +72,15 @@ class Progress:
             for name, theirs in attempts.items():
                 ours = self.attempt(lesson, name)
                 if not ours.answer or (theirs.solved and not ours.solved):
-                    self.exercises[lesson][name] = theirs
-        for lesson, loaded in other.homework.items():
-            here = self.homework.get(lesson)
-            if here is None or not here.answers:
-                self.homework[lesson] = loaded
-            elif (normalised(here.student), here.seed) == (normalised(loaded.student), loaded.seed):
+                    ours.answer, ours.solved = theirs.answer, theirs.solved
+                ours.tries = max(ours.tries, theirs.tries)
+                ours.saw_hint |= theirs.saw_hint
+                ours.saw_solution |= theirs.saw_solution
+        for lesson, submissions in other.homework.items():
+            for loaded in submissions:
+                here = self.submission(lesson, loaded.student, loaded.seed)
+                if not here.answers:
+                    here.fingerprint = loaded.fingerprint
                 here.answers = loaded.answers | here.answers
 
 
@@ -77,19 +94,25 @@ def parse_progress(content: str | bytes) -> Progress:
         raise InputError(f"This file is damaged, or is not a progress file. {cure}") from None
     if not isinstance(saved, dict) or saved.get("format") != FORMAT:
         raise InputError(f"This is not a progress file. {cure}")
-    if saved.get("version") != VERSION:
+    if saved.get("version") not in (1, VERSION):
         raise InputError(
-            f"This progress file is not of version {VERSION}. Upgrade eirm-widgets to read it."
+            "This progress file is of a later version. Upgrade eirm-widgets to read it."
         )
     try:
+        homework = saved["homework"]
+        if saved["version"] == 1:
+            homework = {lesson: [submission] for lesson, submission in homework.items()}
         progress = Progress(
             {
                 lesson: {name: _record(Attempt, attempt) for name, attempt in attempts.items()}
                 for lesson, attempts in saved["exercises"].items()
             },
-            {lesson: _record(Submission, work) for lesson, work in saved["homework"].items()},
+            {
+                lesson: [_record(Submission, submission) for submission in submissions]
+                for lesson, submissions in homework.items()
+            },
         )
-        for submission in progress.homework.values():
+        for submission in chain.from_iterable(progress.homework.values()):
             if not all(isinstance(answer, str) for answer in submission.answers.values()):
                 raise TypeError
     except (AttributeError, KeyError, TypeError):
@@ -110,50 +133,3 @@ def _record(kind: type[_Record], saved: dict[str, Any]) -> _Record:
         if type(saved[slot.name]) is not (get_origin(slot.type) or slot.type):
             raise TypeError
     return kind(**saved)
-
-
-class ProgressFile:
-    """The progress kept beside the notebooks. Lessons share it, so each use reads it afresh."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        #: What the student should know about the file, or "".
-        self.warning = ""
-        self._unsaved: Progress | None = None
-        # JupyterLab may deliver a click on one thread while a cell runs on another.
-        self._lock = threading.Lock()
-
-    def read(self) -> Progress:
-        if self._unsaved is not None:
-            return self._unsaved
-        try:
-            return read_progress(self.path)
-        except FileNotFoundError:
-            return Progress()
-        except (InputError, OSError):
-            # Work on in memory, so that a file which might be mended is not written over.
-            self._keep_in_memory(Progress(), "cannot be read. Rename it, and restart the kernel")
-            return self.read()
-
-    @contextmanager
-    def edit(self) -> Iterator[Progress]:
-        with self._lock:
-            progress = self.read()
-            yield progress
-            if self._unsaved is None:
-                self._write(progress)
-
-    def _write(self, progress: Progress) -> None:
-        draft = self.path.with_name(f".{self.path.name}.{os.getpid()}")
-        try:
-            draft.write_text(progress.to_text(), encoding="utf-8")
-            draft.replace(self.path)
-        except OSError:
-            self._keep_in_memory(progress, "cannot be written in this folder")
-
-    def _keep_in_memory(self, progress: Progress, trouble: str) -> None:
-        self._unsaved = progress
-        self.warning = (
-            f"{self.path.name} {trouble}. New answers last only while this notebook runs, "
-            "so download your progress before you stop."
-        )

@@ -22,7 +22,7 @@ class _View(anywidget.AnyWidget):
     """Calls the handler that the browser names. What a handler returns is a file to download."""
 
     _esm = bundle("dom.js", "exercise.js")
-    _css = bundle("exercise.css")
+    _css = bundle("shared.css", "exercise.css")
     state = traitlets.Dict().tag(sync=True)
     error = traitlets.Unicode().tag(sync=True)
 

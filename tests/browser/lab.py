@@ -177,6 +177,19 @@ class Lab:
             finally:
                 page.evaluate("window.jupyterapp.serviceManager.sessions.shutdownAll()")
 
+    @contextmanager
+    def beside(self, notebook, cells):
+        """Open a second notebook in the same folder and window. `notebook` drives it meanwhile."""
+        first = notebook.path.relative_to(self.root)
+        second = first.with_name("second.ipynb")
+        self._write(cells, next(self._numbers)).rename(self.root / second)
+        notebook.command("docmanager:open", path=second.as_posix())
+        notebook.page.wait_for_function(
+            f"{PANEL}.context.path.endsWith('second.ipynb') && {KERNEL}?.status === 'idle'"
+        )
+        yield
+        notebook.command("docmanager:open", path=first.as_posix())
+
     def _write(self, source, number):
         folder = self.root / str(number)
         folder.mkdir()

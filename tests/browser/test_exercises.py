@@ -2,6 +2,8 @@ import json
 
 from playwright.sync_api import expect
 
+from eirm_widgets.course.progress import Progress, Submission
+
 CELLS = [
     'from eirm_widgets.course import Lesson\nlesson = Lesson("01")\nlesson.progress()',
     'lesson.exercise("chance")',
@@ -11,6 +13,11 @@ CELLS = [
     "lesson.progress()",
 ]
 WRONG_CODE = "def gap(first, second):\n    return 12345\n\nlesson.exercise('gap', gap)"
+STATUS_LINE = """import eirm_widgets as ew
+from eirm_widgets.widgets.panels import StatusLine
+StatusLine(ew.Study(ew.load_dataset("verbal_aggression")))"""
+LOOKS = """button => ["color", "background", "font", "height"].map(
+    name => getComputedStyle(button)[name])"""
 
 
 def press(output, name):
@@ -46,7 +53,7 @@ def test_a_student_answers_downloads_and_carries_on_elsewhere(lab, tmp_path):
         homework.get_by_label("Answer to question 1").fill("1.5")
         with notebook.page.expect_download() as handed_in:
             press(homework, "Download to hand in")
-        work = json.loads(handed_in.value.path().read_text())["homework"]["01"]
+        [work] = json.loads(handed_in.value.path().read_text())["homework"]["01"]
         assert work["answers"] == {"spread": "1.5"}
 
         downloads = []
@@ -73,4 +80,46 @@ def test_a_student_answers_downloads_and_carries_on_elsewhere(lab, tmp_path):
         expect(code).to_contain_text("return 12345")
         expect(choice.get_by_label("Neither.")).to_be_checked()
         expect(homework.get_by_label("Answer to question 1")).to_have_value("1.5")
+        assert not notebook.page_errors
+
+
+def test_two_open_lessons_share_a_load_and_keep_their_looks(lab, tmp_path):
+    earlier = Progress(homework={"01": [Submission("ada", answers={"spread": "1.5"})]})
+    earlier.attempt("01", "chance").record({"number": "0.82"}, right=True)
+    (tmp_path / "earlier.json").write_text(earlier.to_text())
+    with lab.open([*CELLS[:2], 'lesson.homework("ada")']) as notebook:
+        page = notebook.page
+        notebook.run_all()
+        notebook.run_cell(0)
+        panel, number, homework = map(notebook.output, range(3))
+        check = number.get_by_role("button", name="Check")
+        before = check.evaluate(LOOKS)
+
+        cells = [CELLS[0].replace('"01"', '"02"'), STATUS_LINE]
+        with lab.beside(notebook, cells):
+            notebook.run_all()
+            second = page.locator(".jp-NotebookPanel").last
+            expect(second).to_contain_text("up to date")
+            with page.expect_file_chooser() as chooser:
+                press(second, "Load progress")
+            chooser.value.set_files(tmp_path / "earlier.json")
+            expect(second).to_contain_text("Loaded.")
+        expect(panel).to_contain_text("1 of 7 solved")
+        expect(homework.get_by_label("Answer to question 1")).to_have_value("1.5")
+        assert check.evaluate(LOOKS) == before
+        assert before[0] == "rgb(255, 255, 255)"
+
+        number.get_by_role("textbox").fill("0.18")
+        press(number, "Check")
+        expect(number).to_contain_text("flipped")
+        homework.get_by_label("Answer to question 2").fill("0.4")
+        expect(homework.get_by_role("listitem").nth(1)).to_contain_text("Not saved yet.")
+        notebook.screenshot(tmp_path / "two_lessons.png", top=panel)
+        press(number, "Put my answer back")
+        expect(number.get_by_role("textbox")).to_have_value("0.82")
+        expect(homework.get_by_role("listitem").nth(1)).to_contain_text("Saved.")
+        with page.expect_download() as handed_in:
+            press(homework, "Download to hand in")
+        [work] = json.loads(handed_in.value.path().read_text())["homework"]["01"]
+        assert work["answers"] == {"spread": "1.5", "chance": "0.4"}
         assert not notebook.page_errors

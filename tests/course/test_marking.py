@@ -1,4 +1,5 @@
 import csv
+import shutil
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 import eirm_widgets as ew
 from eirm_widgets.cli import main
 from eirm_widgets.course import Lesson
+from eirm_widgets.course.marking import mark_folder
 from eirm_widgets.course.progress import FILE_NAME
 
 
@@ -58,7 +60,7 @@ def test_every_handed_in_file_gets_a_row_whatever_its_name():
     for name in names:
         hand_in(name, name)
     hand_in("old", ".ipynb_checkpoints/ann-checkpoint.json")
-    for name in ("fay.zip", ".DS_Store", "._ann.JSON", "marks-2.csv"):
+    for name in ("fay.zip", ".DS_Store", "._ann.JSON", "marks-2.csv", f".{FILE_NAME}.lock"):
         Path("in", name).write_bytes(b"PK")
     rows = marks()
     assert "not a progress file" in rows.pop("fay.zip")["problem"]
@@ -88,6 +90,22 @@ def test_another_seed_a_changed_id_and_a_repeat_are_flagged():
     assert rows["ada.json"]["problem"] == "This ID is in 2 files."
     assert rows["bo.json"]["problem"] == "Done with another course seed."
     assert "other data" in rows["copy.json"]["problem"]
+
+
+def test_a_file_with_two_ids_gets_a_flagged_row_for_each():
+    Lesson("01").homework("adda").view.act("save", answers={"spread": "99"})
+    hand_in("ada", "ada.json")
+    rows = mark_folder(Path("in"))
+    assert [(row["student"], row["score"]) for row in rows] == [("adda", 0), ("ada", 2)]
+    assert all("another ID" in row["problem"] for row in rows)
+
+
+def test_work_handed_in_from_version_0_1_0_keeps_its_full_marks():
+    Path("in").mkdir()
+    shutil.copy(Path(__file__).with_name("version_1.json"), "in")
+    rows = mark_folder(Path("in"), seed=2027)
+    assert [(row["lesson"], row["problem"]) for row in rows] == [(n, "") for n in range(1, 17)]
+    assert [row["score"] for row in rows] == [row["out_of"] for row in rows]
 
 
 def test_earlier_marks_are_kept():

@@ -3,7 +3,7 @@
 
 const part = (name, ...children) => el("div", { class: `eirm-${name}` }, children);
 const prose = (innerHTML) => Object.assign(el("div"), { innerHTML });
-const MAIN = { class: "eirm-main" };
+const MAIN = { class: "eirm-button eirm-primary" };
 
 function setText(node, text) {
   node.textContent = text;
@@ -32,22 +32,30 @@ function disclosure(title, name) {
   return { node, body };
 }
 
-// Copies saved values into fields only when they change, so that a half-typed answer survives.
+const holds = (field, value) => (field.value ?? "").trim() === String(value ?? "").trim();
+
+// Copies the kernel's values into the fields, except those that are being edited.
 function filler(fields) {
   let last = {};
-  return (values) => {
+  return (values, { overwrite = false } = {}) => {
     for (const [name, field] of Object.entries(fields)) {
-      if (values[name] !== last[name]) field.value = values[name] ?? "";
+      if (holds(field, values[name])) continue;
+      if (overwrite || holds(field, last[name])) field.value = values[name] ?? "";
     }
     last = values;
   };
 }
+
+const edited = (fields, values) =>
+  Object.fromEntries(Object.entries(fields).filter(([name, field]) => !holds(field, values[name])));
 
 const entered = (fields) =>
   Object.fromEntries(Object.entries(fields).map(([name, field]) => [name, field.value]));
 
 function exercise(root, first, send) {
   const fields = {};
+  const refill = filler(fields);
+  let judged = {};
   const check = () => send("check", entered(fields));
   const badge = part("badge");
   const prompt = prose(first.prompt);
@@ -64,7 +72,10 @@ function exercise(root, first, send) {
     root.append(fields.option.node, fields.reason.node);
   }
   if (first.kind !== "code") buttons.append(button("Check", check, MAIN));
-  const restore = button("Put my answer back", () => send("restore"));
+  const restore = button("Put my answer back", () => {
+    refill(judged, { overwrite: true });
+    send("restore");
+  });
   const askHint = button("Hint", () => send("hint"));
   const askSolution = button("Solution", () => send("solution"));
   buttons.append(restore, askHint, askSolution);
@@ -75,16 +86,13 @@ function exercise(root, first, send) {
   const solution = disclosure("Worked solution", "solution");
   root.append(buttons, feedback, saved.node, hint.node, solution.node);
   // A verdict is about the answer that was checked, not one that is being changed.
-  root.oninput = () => feedback.classList.add("eirm-outdated");
-  buttons.onclick = buttons.onkeyup = (event) => {
-    if (event.target.matches(".eirm-main") || event.key === "Enter") {
-      feedback.classList.remove("eirm-outdated");
-    }
-  };
+  const dimIfOutdated = () =>
+    feedback.classList.toggle("eirm-outdated", Object.keys(edited(fields, judged)).length > 0);
+  root.oninput = dimIfOutdated;
 
-  const refill = filler(fields);
   return (state) => {
-    refill(state.answer);
+    refill((judged = state.answer));
+    dimIfOutdated();
     root.dataset.solved = state.solved;
     badge.textContent = state.solved ? "✓ Solved" : "To do";
     feedback.innerHTML = state.feedback;
@@ -134,22 +142,23 @@ function progress(root, first, send) {
 function homework(root, first, send) {
   const fields = {};
   const notes = {};
-  const submit = (action) => send(action, { answers: entered(fields) });
+  let shown = first;
+  const submit = (action, some) => send(action, { answers: entered(some) });
   const rows = first.questions.map(({ name, text, options }, index) => {
     const choices = ["", ...options].map((option) => new Option(option, option));
     const field = options.length
       ? el("select", {}, ...choices)
       : el("input", { type: "text", maxLength: 200 });
     field.ariaLabel = `Answer to question ${index + 1}`;
-    if (first.student) field.onchange = () => submit("save");
+    if (first.student) field.onchange = () => submit("save", { [name]: field });
     fields[name] = field;
     notes[name] = part("feedback");
     return el("li", {}, prose(text), part("buttons", field, notes[name]));
   });
   const title = first.student ? `Homework for ${first.student}` : "Practice: not for handing in";
   const finish = first.student
-    ? button("Download to hand in", () => submit("download"), MAIN)
-    : button("Check", () => submit("check"), MAIN);
+    ? button("Download to hand in", () => submit("download", edited(fields, shown.answers)), MAIN)
+    : button("Check", () => submit("check", fields), MAIN);
   root.append(
     part("heading", el("strong", {}, title)),
     prose(first.story),
@@ -157,12 +166,21 @@ function homework(root, first, send) {
     part("buttons", finish),
   );
 
+  // An answer is called saved only once the kernel has sent it back.
+  function showNotes() {
+    const unsaved = first.student ? edited(fields, shown.answers) : {};
+    for (const [name, node] of Object.entries(notes)) {
+      const note = name in unsaved ? ["blank", "Not saved yet."] : shown.notes[name];
+      [node.dataset.outcome, node.textContent] = note ?? ["blank", ""];
+    }
+  }
+  root.oninput = showNotes;
+
   const refill = filler(fields);
   return (state) => {
-    if (state.answers) refill(state.answers);
-    for (const [name, node] of Object.entries(notes)) {
-      [node.dataset.outcome, node.textContent] = state.notes[name] ?? ["blank", ""];
-    }
+    shown = state;
+    if (first.student) refill(state.answers);
+    showNotes();
   };
 }
 
