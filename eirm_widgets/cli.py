@@ -4,7 +4,6 @@ import argparse
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import quote
 
 from eirm_widgets.errors import InputError
 
@@ -88,10 +87,9 @@ def _lessons(options: argparse.Namespace) -> None:
         if options.without_solutions or options.seed is not None:
             print("Your options do not apply to those. For a hand-out, name a new folder.")
     if not options.no_launch:
-        from jupyterlab.labapp import LabApp
+        from eirm_widgets.app.lab import serve_lab
 
-        first = f"--LabApp.default_url=/lab/tree/{quote(notebooks()[0].name)}"
-        LabApp.launch_instance([str(folder), first, *options.passed_on])
+        serve_lab(folder, notebooks()[0].name, options.passed_on)
 
 
 def _mark(options: argparse.Namespace) -> None:

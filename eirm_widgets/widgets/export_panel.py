@@ -10,6 +10,7 @@ from eirm_widgets.analysis.export.formats import contents
 from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import table_names
 from eirm_widgets.widgets.batching import error_message
+from eirm_widgets.widgets.revisions import revisions_of
 from eirm_widgets.widgets.study import Study
 from eirm_widgets.widgets.view import View, bundle
 from eirm_widgets.widgets.worker import Worker
@@ -49,6 +50,8 @@ class ExportPanel(View):
 
     def _download(self, ending: str, ticket: str, what: str | None = None) -> None:
         """`ticket` tells which of the panel's displays asked, so that only that one downloads."""
+        revisions = revisions_of(self.study)
+        revision = revisions.latest
         analysis = Analysis(self.study)
         simulated = analysis.data.simulated and what != "q_matrix"
         name = f"{'simulated_' * simulated}{what or _STEMS.get(ending, 'tables')}.{ending}"
@@ -67,6 +70,8 @@ class ExportPanel(View):
             except Exception as error:
                 self._say(error_message(error), alarm=True)
             else:
+                if ending == "eirm":
+                    revisions.saved = revision
                 self._say(f"✓ {name} went to your browser's downloads.{note}")
 
         self._say(f"Making {name}…", busy=True)

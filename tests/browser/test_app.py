@@ -7,15 +7,17 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from http.client import HTTPConnection
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 import eirm_widgets as ew
-from tests.browser.lab import PATIENCE, SCREEN
+from tests.browser.lab import PATIENCE, SCREEN, _wait
 from tests.browser.test_loader import CELLS, HOSTILE, LPCM, Form
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it uses signals and the Linux link")
 
 
 def open_two_spreadsheets(form, folder):
@@ -68,22 +70,36 @@ def test_in_jupyterlab(lab, tmp_path):
 
 
 @contextmanager
-def running_app(home):
-    """Run the command, give the address that it prints, and stop it as Ctrl+C does."""
+def running(home, *words):
+    """Run the command, give the link that it hands to a browser, and then stop it."""
     command = "from eirm_widgets.cli import main; raise SystemExit(main())"
-    private = {"JUPYTER_CONFIG_DIR": str(home), "JUPYTER_DATA_DIR": str(home), "JUPYTER_TOKEN": ""}
-    with subprocess.Popen(
-        [sys.executable, "-c", command, "app", "--no-browser"],
-        env=os.environ | private,
-        stderr=subprocess.PIPE,
-        encoding="utf-8",
-    ) as server:
+    private = {
+        "JUPYTER_CONFIG_DIR": str(home),
+        "JUPYTER_DATA_DIR": str(home),
+        "JUPYTER_RUNTIME_DIR": str(home),
+        "JUPYTER_TOKEN": "",
+        "BROWSER": "echo",
+    }
+    with (
+        (home / "server.log").open("w") as log,
+        subprocess.Popen(
+            [sys.executable, "-c", command, *words],
+            env=os.environ | private,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            encoding="utf-8",
+        ) as server,
+    ):
         try:
-            yield next(line for line in server.stderr if line.startswith("http://")).strip()
+            yield next(line for line in server.stdout if "://" in line).strip()
         finally:
-            server.send_signal(signal.SIGINT)
+            server.send_signal(signal.SIGINT if words[0] == "app" else signal.SIGTERM)
             server.communicate(timeout=PATIENCE)
     assert server.returncode == 0
+
+
+def printed_address(home):
+    return re.search(r"^http://.*", (home / "server.log").read_text(), re.MULTILINE)[0]
 
 
 def status(address, path, **headers):
@@ -93,14 +109,16 @@ def status(address, path, **headers):
         return response.status
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="it sends SIGINT")
+@on_linux
 def test_in_the_app(lab, tmp_path):
-    with running_app(tmp_path) as address, lab.browser.new_context(viewport=SCREEN) as context:
+    with running(tmp_path, "app") as link, lab.browser.new_context(viewport=SCREEN) as context:
+        address = printed_address(tmp_path)
+        assert "token" not in link
         assert re.fullmatch(r"http://127\.0\.0\.1:\d+/\?token=\w{32,}", address)
         context.set_default_timeout(PATIENCE * 1000)
         page = context.new_page()
         with page.expect_websocket() as socket:
-            page.goto(address)
+            page.goto(link)
         channels = urlsplit(socket.value.url).path
         assert status(address, "/") == status(address, "/?token=wrong") == 302  # to the login page
         assert status(address, channels) == 403
@@ -112,8 +130,74 @@ def test_in_the_app(lab, tmp_path):
         page.screenshot(path=tmp_path / "app.png")
         assert page.evaluate("window.hacked") is None
 
+        page = context.new_page()
         page.goto(report.as_uri())
         expect(page.get_by_role("cell", name=HOSTILE).first).to_be_visible()
         expect(page.locator("main")).to_contain_text(f"The deviance was {LPCM}")
         assert page.evaluate("[...document.images].map(each => each.naturalWidth > 0)") == [1] * 5
         assert page.evaluate("window.hacked") is None
+
+
+@on_linux
+def test_the_app_asks_before_work_is_lost_and_ends_the_kernels_of_closed_pages(lab, tmp_path):
+    with lab.browser.new_context(viewport=SCREEN) as context:
+        context.set_default_timeout(PATIENCE * 1000)
+        with running(tmp_path, "app") as link:
+            address = printed_address(tmp_path)
+
+            def load(page, navigate):
+                with page.expect_websocket() as socket:
+                    navigate()
+                expect(page.get_by_role("button", name="Upload answers…")).to_be_visible()
+                return urlsplit(socket.value.url).path.removesuffix("/channels")
+
+            def is_running(kernel):
+                return status(address, f"{kernel}?{urlsplit(address).query}") == 200
+
+            def stays_when_asked():
+                expect(page.locator(".eirm-unsaved")).to_have_count(1)
+                with page.expect_event("dialog", timeout=30_000) as asked:
+                    page.evaluate("setTimeout(() => location.reload())")
+                assert asked.value.type == "beforeunload"
+                asked.value.dismiss()
+
+            page = context.new_page()
+            first = load(page, lambda: page.goto(link))
+            form = Form(page.locator("body"))
+            panel = open_two_spreadsheets(form, tmp_path)
+            stays_when_asked()
+            download(panel, "Save study", tmp_path)
+            expect(page.locator(".eirm-unsaved")).to_have_count(0)
+            page.get_by_role("radio", name="RSM", exact=True).click()
+            stays_when_asked()
+            download(panel, "Save study", tmp_path)
+            expect(page.locator(".eirm-unsaved")).to_have_count(0)
+            second = load(page, page.reload)
+            _wait(lambda: not is_running(first), 30, "the reloaded page's kernel to end")
+            assert "403 POST" not in (tmp_path / "server.log").read_text()
+
+            shutdown = second.replace("/api/kernels/", "/voila/api/shutdown/")
+            forged = context.request.post(urljoin(address, shutdown))
+            assert forged.status == 403, "A request with the cookies but no XSRF token"
+            silent = context.new_page()
+            silent.add_init_script("navigator.sendBeacon = () => {}")
+            third = load(silent, lambda: silent.goto(address))
+            silent.close()
+            _wait(lambda: not is_running(third), 30, "the closed page's kernel to end")
+            assert is_running(second)
+        expect(page.get_by_role("alert").filter(has_text="takes no input")).to_be_visible()
+        page.screenshot(path=tmp_path / "stopped.png")
+
+
+@on_linux
+def test_the_lessons_open_on_the_tour_with_the_token_in_no_command(lab, tmp_path):
+    passed_on = ["--allow-root", "--ip=127.0.0.1", "--port=0", "--LabApp.news_url="]
+    with (
+        running(tmp_path, "lessons", str(tmp_path / "mine"), "--", *passed_on) as link,
+        lab.browser.new_context(java_script_enabled=False) as context,
+    ):
+        assert "token" not in link
+        page = context.new_page()
+        page.goto(link)
+        page.wait_for_url("**/lab/tree/00_tour.ipynb?token=*")
+        assert page.title() == "JupyterLab"

@@ -1,7 +1,6 @@
 from pathlib import Path
 
 import nbformat
-from jupyterlab.labapp import LabApp
 
 from eirm_widgets.cli import main
 from eirm_widgets.course.handout import notebooks
@@ -26,16 +25,6 @@ def test_a_handout_carries_its_settings_in_each_notebook():
     for number in lesson_numbers():
         cells = nbformat.read(next(Path("class/a").glob(f"{number}_*")), 4).cells
         assert any(f'Lesson("{number}", solutions=False, seed=7)' in cell.source for cell in cells)
-
-
-def test_jupyterlab_opens_on_the_tour_with_further_arguments(monkeypatch):
-    launches = []
-    monkeypatch.setattr(LabApp, "launch_instance", launches.append)
-    main(["lessons", "--", "--port", "8900"])
-    [(folder, first, *rest)] = launches
-    assert Path(folder).samefile("my-lessons")
-    assert "/lab/tree/00_" in first
-    assert rest == ["--port", "8900"]
 
 
 def test_a_file_in_the_folders_place_is_an_error(capsys):
