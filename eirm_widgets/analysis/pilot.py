@@ -36,8 +36,8 @@ _KEPT = ["estimate", "se", "p", "lower", "upper"]
 class PilotPlan(Readable):
     title: str
     #: A row per `n_persons` and `effect`: the `assumed` value; the estimates' `bias` and `sd`; the
-    #: mean `se` and `margin` (half the 95% interval); the interval's `coverage`; `power` and its
-    #: simulation error `power_se`; and the pilots that `failed` to give the effect a test.
+    #: standard error `se`; the mean `margin` (half the 95% interval) and its `coverage`; `power`
+    #: and its simulation error `power_se`; and the pilots that `failed` to give the effect a test.
     table: pd.DataFrame
     #: By effect, the standard error that item residuals leave however many persons answer.
     se_floor: pd.Series
@@ -123,29 +123,32 @@ def plan_pilot(
     if variance is None:
         variance = fit.variance if fit is source else 1.0
 
-    columns, residuals = fit.structure.columns, residual_layout(fit)
+    columns = fit.structure.columns
     shown = [at for at, column in enumerate(columns) if column.kind == "item"]
-    variances, axes = np.linalg.eigh(residuals.spread(covariance))
-    spread = residuals.loadings @ (axes * np.sqrt(np.maximum(variances, 0))) @ axes.T
+    spread = _residual_root(fit, covariance)
+    floor = _se_floor(fit, covariance)
     explained = fit.structure.matrix @ assumed
-    found = np.full((len(sizes), replications, len(shown), len(_KEPT)), np.nan)
+    results = np.full((len(sizes), replications, len(shown), len(_KEPT)), np.nan)
     for replication, random in enumerate(np.random.default_rng(seed).spawn(replications)):
         # All sizes share these items, which steadies the comparison between them.
         steps = explained + spread @ random.standard_normal(spread.shape[1])
         for place, size in enumerate(sizes):
             stop_if_asked(replication / replications)
-            result = _one_pilot(fit, steps, variance, size, bool(covariance.any()), random)
-            if result is not None:
-                found[place, replication] = result[shown]
+            pilot = _one_pilot(fit, steps, variance, size, bool(covariance.any()), random)
+            if pilot is not None:
+                effects_table = pilot.effects[_KEPT]
+                if covariance.any():
+                    effects_table = effects_table.assign(se=_true_se(fit, pilot, floor))
+                results[place, replication] = effects_table.to_numpy()[shown]
             if progress is not None:
                 progress(replication * len(sizes) + place + 1, replications * len(sizes))
 
     names = pd.Index([columns[at].name for at in shown], name="effect")
-    tables = [_summarise(results, assumed[shown], alpha).set_axis(names) for results in found]
+    tables = [_summarise(of_size, assumed[shown], alpha).set_axis(names) for of_size in results]
     table = pd.concat(tables, keys=sizes, names=["n_persons"]).reset_index()
-    floor = pd.Series(_se_floor(fit.structure.matrix, spread)[shown], names, name="se_floor")
+    se_floor = pd.Series(floor[shown].round(4), names, name="se_floor")
     title = f"{fit.label}: {fit.formula}"
-    return PilotPlan(title, table, floor, covariance, variance, replications, alpha)
+    return PilotPlan(title, table, se_floor, covariance, variance, replications, alpha)
 
 
 def checked_sizes(n_persons: int | Iterable[int], replications: int) -> list[int]:
@@ -221,7 +224,7 @@ def _residual_covariance(fit: Fit, given: Any, from_fit: bool) -> Floats:
 
 def _one_pilot(
     fit: Fit, steps: Floats, variance: float, size: int, item_residuals: bool, random: Any
-) -> Floats | None:
+) -> Fit | None:
     data = fit.data
     by_item = np.split(steps, starts(data.max_scores)[1:-1])
     answers = simulate(
@@ -231,7 +234,18 @@ def _one_pilot(
         pilot = fit_model(answers, fit.model, fit.formula, item_residuals=item_residuals)
     except InputError:
         return None
-    return pilot.effects[_KEPT].to_numpy() if pilot.converged else None
+    return pilot if pilot.converged else None
+
+
+def _true_se(template: Fit, pilot: Fit, floor: Floats) -> Floats:
+    """A pilot's errors, with the items' part taken from the assumed residuals and not estimated.
+
+    An SD estimated from few items is too small on average, and noisy, so the mean of the reported
+    errors can fall below the floor. What the persons add to each pilot's own floor cannot.
+    """
+    estimated_floor = _se_floor(template, unexplained(pilot).covariance)
+    from_persons = pilot.effects["se"].to_numpy() ** 2 - estimated_floor**2
+    return np.sqrt(floor**2 + from_persons.clip(0))
 
 
 def _summarise(results: Floats, assumed: Floats, alpha: float) -> pd.DataFrame:
@@ -255,8 +269,17 @@ def _summarise(results: Floats, assumed: Floats, alpha: float) -> pd.DataFrame:
     )
 
 
-def _se_floor(weights: Floats, spread: Floats) -> Floats:
+def _residual_root(fit: Fit, covariance: Floats) -> Floats:
+    """Turns independent standard normals into the steps' residuals."""
+    residuals = residual_layout(fit)
+    variances, axes = np.linalg.eigh(residuals.spread(covariance))
+    return residuals.loadings @ (axes * np.sqrt(np.maximum(variances, 0))) @ axes.T
+
+
+def _se_floor(fit: Fit, covariance: Floats) -> Floats:
     """The errors of generalised least squares, as the steps come to be known exactly."""
-    errors = spread @ spread.T + 1e-10 * np.eye(len(spread))
-    evened = np.linalg.solve(np.linalg.cholesky(errors), weights)
-    return np.linalg.norm(np.linalg.inv(np.linalg.qr(evened, mode="r")), axis=1).round(4)
+    residuals = residual_layout(fit)
+    errors = residuals.loadings @ residuals.spread(covariance) @ residuals.loadings.T
+    errors += 1e-10 * np.eye(len(errors))
+    evened = np.linalg.solve(np.linalg.cholesky(errors), fit.structure.matrix)
+    return np.linalg.norm(np.linalg.inv(np.linalg.qr(evened, mode="r")), axis=1)

@@ -22,6 +22,25 @@ def test_with_many_persons_the_items_are_the_sample():
     assert abs(row["power"] - power) < 3 * row["power_se"]
 
 
+@pytest.mark.parametrize("model", ["lrsm", "mfrm", "lpcm"])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_error_falls_towards_its_floor_and_never_below(model, seed):
+    items = ITEMS.head(8).assign(max_score=2)
+    effects = {"effects": {("hard", 1): 0.5}} if model == "lpcm" else {}
+    plan = ew.plan_pilot(
+        items, [100, 500, 5000], model=model, **PLAN | effects, replications=10, seed=seed
+    )
+    for effect, rows in plan.table.groupby("effect"):
+        errors = [*rows["se"], plan.se_floor[effect]]
+        assert errors == sorted(errors, reverse=True)
+        assert errors[-2] == pytest.approx(errors[-1], rel=0.03)
+
+
+def test_the_error_is_the_estimates_spread_even_with_few_items():
+    plan = ew.plan_pilot(ITEMS.head(4), 150, **PLAN, replications=500)
+    assert plan.table["se"].tolist() == pytest.approx(plan.table["sd"].tolist(), rel=0.08)
+
+
 def test_without_residuals_the_error_falls_with_the_root_of_n():
     plan = ew.plan_pilot(ITEMS, [400, 100], **PLAN | {"residual_variance": 0}, replications=30)
     errors = plan.table.query("effect == 'hard'")["se"].to_numpy()

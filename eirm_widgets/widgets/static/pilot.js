@@ -80,7 +80,7 @@ export default {
       table.classList.toggle("eirm-out-of-date", model.get("out_of_date"));
       const result = model.get("effects").length > 0 && model.get("result");
       caption.textContent = result
-        ? "Each cell gives the power, bold from 80%, and the mean standard error. “No limit” is " +
+        ? "Each cell gives the power, bold from 80%, and the standard error. “No limit” is " +
           `the error that remains however many persons answer. ${result.caption}`
         : "";
     });
