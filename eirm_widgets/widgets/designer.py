@@ -19,7 +19,7 @@ from eirm_widgets.analysis.published import PublishedModel
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.results import Fit
 from eirm_widgets.widgets import designer_content as content
-from eirm_widgets.widgets.batching import error_message
+from eirm_widgets.widgets.control_names import widget_message
 from eirm_widgets.widgets.designer_curves import DesignCurves
 from eirm_widgets.widgets.plot_canvas import update
 from eirm_widgets.widgets.plot_frame import out_of_date
@@ -132,7 +132,7 @@ class ItemDesigner(ipywidgets.Box):
                     self.study.selected_item = value
         except Exception as error:
             # JupyterLab shows nothing of an exception in a callback.
-            self.panel.message = error_message(error)
+            self.panel.message = widget_message(error)
 
     def close(self) -> None:
         if self.comm is not None and self.study is not None:
@@ -163,7 +163,7 @@ class ItemDesigner(ipywidgets.Box):
             predictor = predictor_of(fit, free)
             predictor.predict(self._defaults(predictor))
         except InputError as error:
-            return str(error)
+            return widget_message(error)
         return predictor
 
     def _adopt(self, outcome: Predictor | str) -> None:
@@ -174,7 +174,7 @@ class ItemDesigner(ipywidgets.Box):
 
     def _receive(self, future: Future[Predictor | str]) -> None:
         error = future.exception()
-        self._adopt(error_message(error) if error else future.result())
+        self._adopt(widget_message(error) if error else future.result())
         self._redraw()
 
     def _defaults(self, predictor: Predictor) -> dict[str, Any]:
@@ -227,7 +227,7 @@ class ItemDesigner(ipywidgets.Box):
                 )
                 search |= content.matches(predictor, self.matches)
         except InputError as error:
-            message = str(error)
+            message = widget_message(error)
         update(
             self.panel,
             fields=content.fields(predictor, choices, self.held),

@@ -10,6 +10,7 @@ import traitlets
 
 from eirm_widgets.errors import InputError
 from eirm_widgets.models.results import Fit
+from eirm_widgets.widgets.control_names import widget_message
 from eirm_widgets.widgets.plot_canvas import INK
 from eirm_widgets.widgets.study import Study
 from eirm_widgets.widgets.view import bundle
@@ -147,7 +148,7 @@ class Plot(ipywidgets.Box):
                 self.operate(message["name"], message["value"])
         except Exception as error:
             # JupyterLab shows nothing of an exception in a callback.
-            self.frame.warnings = [str(error)]
+            self.frame.warnings = [widget_message(error)]
 
 
 def neighbour(items: list[str], current: str, direction: int) -> str:

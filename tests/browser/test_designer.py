@@ -24,8 +24,8 @@ def test_designing_an_item(lab):
         expect(designer.get_by_role("table", name="Most similar")).to_contain_text("S3DoCurse")
         expect(designer.locator('.bqplot path[style*="fill-opacity: 0.2"]')).to_have_count(3)
 
-        designer.get_by_label("Target difficulty").fill("2.5")
-        notebook.page.keyboard.press("Enter")
+        designer.get_by_label("Target difficulty").press_sequentially("2,5\n")
+        expect(designer.get_by_label("Target difficulty")).to_have_value("2.5")
         designer.get_by_role("button", name="Do · Self · Shout").click()
         expect(designer.get_by_label("behavior", exact=True)).to_have_value("Shout")
         expect(designer).to_contain_text("out of reach")

@@ -15,6 +15,14 @@ function refill(node, ...children) {
   [...node.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key)?.focus();
 }
 
+// A browser may drop a typed comma from a number box, which would turn 1,5 into 15.
+function numberBox(attributes) {
+  const onkeydown = (event) => {
+    if (event.key === "," && document.execCommand("insertText", false, ".")) event.preventDefault();
+  };
+  return el("input", { type: "number", onkeydown, ...attributes });
+}
+
 function input({ kind, name, options, seen }, choose) {
   const attributes = { "aria-label": name, "data-key": name };
   if (kind === "menu") {
@@ -28,7 +36,7 @@ function input({ kind, name, options, seen }, choose) {
     return [node, (value) => (node.checked = Boolean(value))];
   }
   const title = seen && `The real items run from ${seen}`;
-  const node = el("input", { type: "number", step: "any", title, ...attributes });
+  const node = numberBox({ step: "any", title, ...attributes });
   let known;
   node.onchange = () => (node.value === "" ? (node.value = known) : choose(node.valueAsNumber));
   return [node, (value) => (node.value = known = value)];
@@ -109,14 +117,16 @@ function link(text, title, onclick, key) {
 }
 
 function similar({ similar, stepsAre }, send) {
-  const worded = similar.some(({ text }) => text);
   const rows = similar.map(({ item, text, differs, steps }) =>
     el(
       "tr",
       {},
       link(item, "Start from this item", () => send("copy", item), item),
-      worded && el("td", { class: "eirm-design-text", title: text }, text),
-      el("td", { class: "eirm-design-differs", title: differs }, differs || "the same properties"),
+      cell(
+        "about",
+        text && `${text} `,
+        el("span", { class: "eirm-design-differs" }, `(${differs || "the same properties"})`),
+      ),
       cell("number", steps.map((step) => fixed(step)).join(", ")),
     ),
   );
@@ -142,7 +152,7 @@ function matchRow(row, at, chosen, send) {
 }
 
 function search(model, send) {
-  const target = el("input", { type: "number", step: 0.1, "aria-label": "Target difficulty" });
+  const target = numberBox({ step: 0.1, "aria-label": "Target difficulty" });
   target.onchange = () => send("target", target.value === "" ? null : target.valueAsNumber);
   const step = el("select", { "aria-label": "Step to aim at" });
   step.onchange = () => send("step", Number(step.value) || null);
