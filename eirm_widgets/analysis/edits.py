@@ -1,12 +1,15 @@
 """Edits to a Q-matrix and its formula. Each returns a new `QMatrix` and changes nothing."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
+from eirm_widgets.data.coding.cells import folded, plain
+from eirm_widgets.data.coding.numbers import Notation, read_number
 from eirm_widgets.data.tables.item_table import NOT_PROPERTIES, as_reserved
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.formula import RESERVED, Formula
@@ -40,8 +43,16 @@ def is_categorical(column: pd.Series) -> bool:
     return isinstance(column.dtype, pd.CategoricalDtype)
 
 
+def is_binary(column: pd.Series) -> bool:
+    return not is_categorical(column) and bool(column.dropna().isin([0, 1]).all())
+
+
+def levels_of(column: pd.Series) -> list[str]:
+    return list(map(str, column.cat.categories)) if is_categorical(column) else []
+
+
 def set_cell(q: QMatrix, item: str, name: str, value: object) -> QMatrix:
-    """Give one item a number or a level. A level that is new is added to the property."""
+    """Give one item a number or a level. A level that is new, in any letter case, is added."""
     return set_cells(q, name, {item: value})
 
 
@@ -61,13 +72,19 @@ def set_cells(q: QMatrix, name: str, values: Mapping[str, object]) -> QMatrix:
     levels = (
         {str(level): level for level in column.cat.categories} if is_categorical(column) else {}
     )
-    for item, value in values.items():
-        text = str(value).strip()
+    texts = {item: str(value).strip() for item, value in values.items()}
+    if is_categorical(column):
+        spelt = {text: _spelt_as(name, list(levels), text) for text in texts.values()}
+        distinct_levels(name, [text for text in spelt.values() if text not in levels])
+        texts = {item: spelt[text] for item, text in texts.items()}
+    else:
+        _refuse_unclear_marks(name, [cell for cell in values.values() if isinstance(cell, str)])
+    for item, text in texts.items():
         if not text:
             raise InputError(f"'{name}' of '{item}' cannot be empty. Give it a value.")
         if is_categorical(column):
             cells[_row(q, item)] = levels.setdefault(text, text)
-        elif (number := read_number(text)) is not None:
+        elif (number := _number(text)) is not None:
             cells[_row(q, item)] = number
         else:
             raise InputError(
@@ -171,7 +188,8 @@ def make_categorical(q: QMatrix, name: str) -> QMatrix:
 def make_numeric(q: QMatrix, name: str) -> QMatrix:
     """Read the levels as numbers, with one slope for them all."""
     cells = q.column(name).tolist()
-    numbers = [math.nan if pd.isna(cell) else read_number(str(cell)) for cell in cells]
+    _refuse_unclear_marks(name, map(str, cells))
+    numbers = [math.nan if pd.isna(cell) else _number(str(cell)) for cell in cells]
     if None in numbers:
         raise InputError(
             f"The level '{cells[numbers.index(None)]}' of '{name}' is not a number. "
@@ -180,21 +198,46 @@ def make_numeric(q: QMatrix, name: str) -> QMatrix:
     return _with_column(q, name, numbers)
 
 
-def read_number(text: str) -> int | float | None:
-    """A finite number, written with a decimal point or comma; None for anything else."""
-    try:
-        number = float(text.replace("−", "-").replace(",", "."))
-    except ValueError:
-        return None
-    if not math.isfinite(number):
-        return None
-    return int(number) if number.is_integer() and abs(number) < 2**53 else number
+def distinct_levels(name: str, texts: Iterable[str]) -> list[str]:
+    """New levels, in order. Two that differ only in letter case may or may not be one."""
+    levels: dict[str, str] = {}
+    for text in texts:
+        if (other := levels.setdefault(folded(text), text)) != text:
+            raise InputError(
+                f"'{other}' and '{text}' of '{name}' differ only in case or spaces. Spell them "
+                "alike or, to keep both, add a property and list its levels."
+            )
+    return list(levels.values())
+
+
+def _spelt_as(name: str, levels: Sequence[str], text: str) -> str:
+    """The level that a text stands for, as 'want' does for 'Want' and '2.0' for '2', or itself."""
+    if text in levels:
+        return text
+    whole = re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", text)
+    alike = [level for level in levels if folded(level) == folded(whole)]
+    if len(alike) > 1:
+        raise InputError(f"'{text}' may be any of {listing(alike)} in '{name}'. Spell it as one.")
+    return alike[0] if alike else text
+
+
+def _refuse_unclear_marks(name: str, texts: Iterable[str]) -> None:
+    if text := Notation().unclear([text.strip() for text in texts]):
+        raise InputError(
+            f"In '{name}', '{text}' may have decimals or thousands. Write {text}0 for decimals, "
+            f"or {re.sub('[.,]', '', text)}."
+        )
+
+
+def _number(text: str) -> int | float | None:
+    number = read_number(text)
+    return plain(number) if number is not None and math.isfinite(number) else None
 
 
 def _row(q: QMatrix, item: str) -> int:
     if item not in q.items.index:
         raise InputError(f"There is no item '{item}'. Choose one of {listing(q.items.index)}.")
-    return q.items.index.tolist().index(item)
+    return cast(int, q.items.index.get_loc(item))
 
 
 def _free_name(q: QMatrix, name: str) -> str:

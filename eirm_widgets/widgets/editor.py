@@ -9,10 +9,13 @@ import traitlets
 
 from eirm_widgets.analysis import edits
 from eirm_widgets.analysis.lineup import STEP
-from eirm_widgets.analysis.pasting import paste
+from eirm_widgets.analysis.pasting import describe_paste, paste
 from eirm_widgets.core.compiled import Floats
+from eirm_widgets.data.responses import Responses
+from eirm_widgets.errors import InputError
 from eirm_widgets.models.formula import parse_formula
 from eirm_widgets.models.table import MODELS
+from eirm_widgets.widgets.control_names import widget_message
 from eirm_widgets.widgets.editor_content import (
     cell_texts,
     design_table,
@@ -47,7 +50,6 @@ _EDITS = (
     edits.set_reference,
     edits.set_term,
     edits.use_property,
-    paste,
 )
 _LONGEST_PATCH = 100
 
@@ -62,7 +64,14 @@ class QMatrixEditor(View):
     """
 
     _esm = bundle(
-        "dom.js", "popup.js", "forms.js", "grid.js", "effects.js", "search.js", "editor.js"
+        "dom.js",
+        "popup.js",
+        "forms.js",
+        "typing.js",
+        "grid.js",
+        "effects.js",
+        "search.js",
+        "editor.js",
     )
     _css = bundle("shared.css", "forms.css", "grid.css", "effects.css", "search.css", "editor.css")
     watches = frozenset(
@@ -80,6 +89,11 @@ class QMatrixEditor(View):
     history = traitlets.Dict().tag(sync=True)
     selected_item = traitlets.Unicode().tag(sync=True)
     stale = traitlets.Bool().tag(sync=True)
+    #: What the last paste changed, until the Q-matrix changes again.
+    pasted = traitlets.Unicode().tag(sync=True)
+    #: Typed cells that were refused, as {item, name, reason}. Each stays until its cell is set,
+    #: because someone who types down a column is several cells further by then.
+    refused: traitlets.List[dict[str, str]] = traitlets.List().tag(sync=True)
     effects = traitlets.Dict().tag(sync=True)
     design = traitlets.Instance(dict, allow_none=True).tag(sync=True)
     shading = traitlets.Bool().tag(sync=True)
@@ -102,6 +116,7 @@ class QMatrixEditor(View):
         self._hidden = set(names) - set(chosen("property", properties, names))
         # These hold only zeros and ones at first, but are for typing in and not for flipping.
         self._added_as_numbers: set[str] = set()
+        self._pasted_into: Responses | None = None
         controls = chosen("control", controls, CONTROLS)
         self._searches = FollowUp(self._redraw_search)
         super().__init__(study, controls=controls, height=height, status=status)
@@ -120,6 +135,9 @@ class QMatrixEditor(View):
             **{edit.__name__: partial(study.edit, edit) for edit in _EDITS},
             "flip_cell": partial(self._edit_item, edits.flip_cell),
             "set_cell": partial(self._edit_item, edits.set_cell),
+            "type_cell": self._type_cell,
+            "dismiss": self._dismiss,
+            "paste": self._paste,
             "add_property": self._add_property,
             "rename_property": self._rename_property,
             "select": lambda item: study.set_trait("selected_item", item),
@@ -130,6 +148,20 @@ class QMatrixEditor(View):
             "reset": study.reset,
         }
 
+    def handle(self, request: Mapping[str, Any]) -> None:
+        """A request with a `form` is answered before the refit, so that its form can close."""
+        if "form" not in request:
+            super().handle(request)
+            return
+        arguments = dict(request)
+        answer = {"form": arguments.pop("form"), "refusal": None}
+        with self.study.reporting_errors(), self.study.hold_trait_notifications():
+            try:
+                self.operations()[arguments.pop("op")](**arguments)
+            except Exception as error:
+                answer["refusal"] = widget_message(error)
+            self.send(answer)
+
     def show_design(self, shown: bool = True) -> None:
         """Show the coded design matrix in place of the Q-matrix, or go back."""
         self.design = design_table(self.study.fit) if shown else None
@@ -137,6 +169,8 @@ class QMatrixEditor(View):
     def draw(self, changed: set[str]) -> None:
         study = self.study
         self.selected_item, self.stale = study.selected_item, study.stale
+        if "data" in changed:
+            self._draw_notices()
         if changed & {"data", "baseline"}:
             self._draw_cells()
         if changed & {"data", "formula", "at_fault"}:
@@ -171,6 +205,41 @@ class QMatrixEditor(View):
         with self.study.hold_trait_notifications():
             self.study.edit(edit, item, **arguments)
             self.study.selected_item = item
+            self._forget_refusal(item, arguments["name"])
+
+    def _type_cell(self, item: str, name: str, value: str) -> None:
+        try:
+            self._edit_item(edits.set_cell, item, name=name, value=value)
+        except InputError as error:
+            self._forget_refusal(item, name)
+            self.refused = [
+                *self.refused,
+                {"item": item, "name": name, "reason": widget_message(error)},
+            ]
+
+    def _forget_refusal(self, item: str, name: str) -> None:
+        self.refused = [at for at in self.refused if (at["item"], at["name"]) != (item, name)]
+
+    def _dismiss(self) -> None:
+        self.pasted, self.refused = "", []
+
+    def _paste(self, text: str, item: str, names: Sequence[str]) -> None:
+        study = self.study
+        with study.hold_trait_notifications():
+            before = study.q_matrix
+            study.edit(paste, text, item, names)
+            self._pasted_into = study.data
+            self.pasted = describe_paste(before, study.q_matrix)
+
+    def _draw_notices(self) -> None:
+        data = self.study.data
+        if data is not self._pasted_into:
+            self.pasted = ""
+        self.refused = [
+            cell
+            for cell in self.refused
+            if cell["item"] in data.item_names and cell["name"] in data.property_names
+        ]
 
     def _add_property(self, name: str, kind: str, levels: Sequence[str] = ()) -> None:
         with self.study.hold_trait_notifications():

@@ -9,14 +9,18 @@ from typing import Any
 
 import traitlets
 
-from eirm_widgets.analysis.edits import read_number
 from eirm_widgets.analysis.pilot import PilotPlan, check_plannable, checked_sizes, plan_pilot
+from eirm_widgets.data.coding.cells import plain
+from eirm_widgets.data.coding.numbers import read_number
 from eirm_widgets.errors import InputError
 from eirm_widgets.models.results import Fit
-from eirm_widgets.widgets.batching import error_message
+from eirm_widgets.widgets.control_names import widget_message
 from eirm_widgets.widgets.study import Study
 from eirm_widgets.widgets.view import View, bundle, finite
 from eirm_widgets.widgets.worker import Worker, loop_is_running
+
+#: In a count, any mark before three digits.
+_THOUSANDS = r"(?<=\d)[,.'’\s](?=\d{3}(?!\d))"
 
 
 class PilotPlanner(View):
@@ -86,7 +90,7 @@ class PilotPlanner(View):
         try:
             check_plannable(fit)
         except InputError as error:
-            self.effects, self.obstacle = [], str(error)
+            self.effects, self.obstacle = [], widget_message(error)
             return
         self.obstacle = "The current Q-matrix has no fit to plan from." if self.study.stale else ""
         self.effects = [
@@ -103,8 +107,8 @@ class PilotPlanner(View):
             if sd is not None and sd < 0:
                 raise InputError(f"The residual SD is {sd}. Give 0 or more.")
             self.run(
-                [_number(size, "A number of persons") for size in re.findall(r"[^\s,;]+", sizes)],
-                replications=_number(replications, "The number of pilots"),
+                read_sizes(sizes),
+                replications=_number(re.sub(_THOUSANDS, "", replications), "The number of pilots"),
                 residual_variance=None if sd is None else sd**2,
                 effects={
                     name: _number(text, f"The effect '{name}'")
@@ -113,7 +117,7 @@ class PilotPlanner(View):
                 },
             )
         except InputError as error:
-            self._halt({"text": str(error), "alarm": True})
+            self._halt({"text": widget_message(error), "alarm": True})
 
     def _reporter(self) -> Callable[[int, int], None]:
         """Passes progress from the worker to the event loop, once for each per cent."""
@@ -138,7 +142,7 @@ class PilotPlanner(View):
     def _end(self, fit: Fit, future: Future[PilotPlan]) -> None:
         error = future.exception()
         with self.hold_sync():
-            self._halt({"text": error_message(error), "alarm": True} if error else {})
+            self._halt({"text": widget_message(error), "alarm": True} if error else {})
             if not error:
                 self._show(fit, future.result())
 
@@ -161,7 +165,28 @@ class PilotPlanner(View):
         }
 
 
+def read_sizes(text: str) -> list[int]:
+    """Numbers of persons, in which a comma or a space may part the list or mark thousands."""
+    # No pilot has under ten persons, and no size starts with a zero.
+    text = re.sub(rf"(?=[.'’]|.0|(?<=\b\d)){_THOUSANDS}", "", text)
+    parts = re.split(r"\s*;\s*|,?\s+", text.strip(" ,;"))
+    sizes = []
+    for part in parts:
+        if re.fullmatch(r"\d{2,3},\d{3}", part):
+            joined = part.replace(",", "")
+            if len(parts) == 1:
+                raise InputError(
+                    f"'{part}' may be one number of persons or two. "
+                    f"Type {joined}, or put a space after the comma."
+                )
+            part = joined
+        sizes += [_number(size, "A number of persons") for size in part.split(",") if size]
+    if not sizes:
+        raise InputError("Persons is empty. Type a number of persons, or several.")
+    return sizes
+
+
 def _number(text: str, what: str) -> Any:
-    if (number := read_number(text.strip())) is None:
+    if (number := read_number(text)) is None:
         raise InputError(f"{what} is '{text}'. Give a number.")
-    return number
+    return plain(number)

@@ -17,7 +17,8 @@ class Screen:
         self.root = notebook.output(index)
         self.keys = notebook.page.keyboard
         self.grid = self.root.get_by_role("grid")
-        self.status = self.root.locator(".eirm-status").first
+        self.status = self.root.locator(".eirm-status:not(.eirm-notice)").first
+        self.notice = self.root.locator(".eirm-notice")
         self.deviance = self.root.locator(".eirm-deviance")
         expect(self.grid).to_be_visible()
 
@@ -157,15 +158,15 @@ def test_editing_with_the_keyboard_alone(lab):
         expect(cell("Item2", 1)).to_have_text("1")
         expect(cell("Item2", 1)).to_be_focused()
         expect(screen.deviance).not_to_have_text(first, use_inner_text=True)
-        press("d", "d", "Control+z")
+        press("d", "d", "Escape", "Control+z")
         expect(screen.deviance).to_have_text(first, use_inner_text=True)
         assert notebook.page.locator(".jp-Cell").count() == n_cells
 
         press("2", ".", "5", "Enter")
         expect(cell("Item2", 1)).to_have_text("2.5")
         expect(cell("Item3", 1)).to_be_focused()
-        press("Enter", "7", "Escape", "F2", "x", "Enter")
-        expect(screen.status).to_contain_text("cannot have 'x'")
+        press("Space", "7", "Escape", "F2", "x", "Enter")
+        expect(screen.notice).to_contain_text("cannot have 'x'")
         expect(cell("Item3", 1)).to_have_text("0")
 
         notebook.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
@@ -190,6 +191,106 @@ def test_editing_with_the_keyboard_alone(lab):
         press("ArrowRight")
         expect(find("region", "Comparison")).to_be_visible()
         assert not notebook.page_errors
+
+
+def test_typing_and_pasting_as_in_a_spreadsheet(lab):
+    cells = [
+        IMPORTS,
+        'w = ew.Workbench(ew.load_dataset("fraction_subtraction"))\nw',
+        'v = ew.QMatrixEditor(ew.Study(ew.load_dataset("verbal_aggression")))\nv',
+    ]
+    with lab.open(cells) as notebook:
+        notebook.run_all()
+        notebook.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        screen = Screen(notebook, 1)
+        keys = screen.keys
+
+        def holds(widget, name, values):
+            notebook.wait_for(
+                f"list({widget}.study.data.items['{name}'][:{len(values)}]) == {values}"
+            )
+
+        def paste(text):
+            notebook.page.evaluate("text => navigator.clipboard.writeText(text)", text)
+            keys.press("Control+v")
+
+        screen.cell("Item1", 0).focus()
+        keys.type("1\n0\n\nl\n1.5\n2")
+        # The column turns from 0/1 to numbers while its next cell is half typed.
+        expect(screen.cell("Item5", 0)).to_have_text("1.5")
+        keys.type("5\n")
+        holds("w", "convert_whole", [1, 0, 0, 0, 1.5, 25])
+        expect(screen.notice).to_contain_text("'Item4' cannot have 'l'")
+        expect(screen.cell("Item4", 0)).to_have_attribute("aria-invalid", "true")
+
+        screen.cell("Item1", 1).focus()
+        screen.press("1", "Tab", "1", "Enter", "1", "ArrowRight", "1", "Shift+Enter")
+        holds("w", "separate_whole", [1, 1])
+        holds("w", "simplify_first", [1, 1])
+        expect(screen.cell("Item1", 2)).to_be_focused()
+        screen.find("button", "Dismiss").click()
+        expect(screen.notice).to_be_hidden()
+
+        screen.cell("Item5", 0).click()
+        paste("3\n4\n")
+        holds("w", "convert_whole", [1, 0, 0, 0, 3, 4])
+        expect(screen.notice).to_contain_text(
+            "Changed 2 cells: 'convert_whole' of 'Item5', 'Item6'"
+        )
+
+        screen = Screen(notebook, 2)
+        dialog = screen.root.get_by_role("dialog")
+        screen.cell("S1WantCurse", 0).click()
+        keys.type("d\ndo\nwant\nDare\n")
+        holds("v", "mode", ["Do", "Do", "Want", "Dare", "Want"])
+
+        screen.cell("S1WantCurse", 0).focus()
+        paste("\nwant\n")
+        expect(dialog.get_by_role("alert")).to_contain_text("empty for 'S1WantCurse'")
+        expect(dialog.get_by_role("textbox")).to_have_value("\nwant\n")
+        dialog.get_by_role("textbox").fill("MODE\nwant\nwant\n")
+        screen.find("button", "Apply").click()
+        expect(dialog).to_have_count(0)
+        holds("v", "mode", ["Want", "Want", "Want", "Dare"])
+
+        screen.find("button", "+ Property").click()
+        keys.type("mode\n")
+        expect(dialog.get_by_role("alert")).to_contain_text("already a property 'mode'")
+        keys.type("2\n")
+        expect(screen.find("columnheader", "mode2")).to_be_visible()
+        expect(screen.find("button", "+ Property")).to_be_focused()
+        assert not notebook.page_errors
+
+
+# What is wider than its box, or is a bar too short to draw. The grid abridges wording by design.
+CUT_OFF = """root => [...root.querySelectorAll(":not(.eirm-wording)")]
+    .filter(node => node.parentNode.checkVisibility())
+    .filter(node => node.matches(".eirm-bar")
+        ? node.clientWidth < 24
+        : getComputedStyle(node).overflowX !== "visible" && node.scrollWidth > node.clientWidth + 1)
+    .map(node => `${node.className}: ${node.textContent.slice(0, 40)}`)"""
+
+
+def test_nothing_is_cut_off_on_a_small_screen(lab):
+    names = ["verbal_aggression", "fraction_subtraction", "conspiracist_beliefs"]
+    cells = [f'(w{at} := ew.Workbench(ew.load_dataset("{name}")))' for at, name in enumerate(names)]
+    with lab.open([IMPORTS, *cells]) as notebook:
+        notebook.page.set_viewport_size({"width": 1280, "height": 720})
+        notebook.command("filebrowser:activate")
+        notebook.run_all()
+        for at in range(len(names)):
+            root = Screen(notebook, at + 1).root
+            notebook.execute(
+                f"w{at}.study.baseline = ew.fit(w{at}.study.data, w{at}.study.model, '1')"
+            )
+            expect(root.locator(".eirm-since")).to_contain_text("from baseline")
+            expect(root.locator(".eirm-was").first).to_be_attached()
+            assert root.evaluate(CUT_OFF) == []
+            root.get_by_label("More views").select_option("Design an item")
+            root.get_by_label("Target difficulty").fill("1")
+            notebook.page.keyboard.press("Enter")
+            expect(root.locator(".eirm-design-search tr").first).to_be_visible()
+            assert root.evaluate(CUT_OFF) == []
 
 
 LARGE = """

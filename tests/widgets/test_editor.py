@@ -102,3 +102,30 @@ def test_a_closed_editor_stops_following():
     editor.close()
     editor.study.selected_item = "S2DoCurse"
     assert editor.selected_item == "S1WantCurse"
+
+
+def test_a_refused_typed_cell_is_shown_until_it_is_set():
+    editor = editor_of("fraction_subtraction")
+    for item, value in [("Item2", "l"), ("Item3", "1")]:
+        editor.handle({"op": "type_cell", "item": item, "name": "convert_whole", "value": value})
+    assert [(cell["item"], "'l'" in cell["reason"]) for cell in editor.refused] == [("Item2", True)]
+    editor.handle({"op": "type_cell", "item": "Item2", "name": "convert_whole", "value": "0"})
+    assert editor.refused == []
+
+
+def test_a_form_is_told_whether_it_was_refused(monkeypatch):
+    editor, answers = editor_of("verbal_aggression"), []
+    monkeypatch.setattr(editor, "send", answers.append)
+    for form, name in enumerate(["mode", "new"]):
+        editor.handle({"op": "add_property", "name": name, "kind": "binary", "form": form})
+    assert "already a property 'mode'" in answers[0]["refusal"]
+    assert answers[1] == {"form": 1, "refusal": None}
+    assert not editor.status["alarm"]
+
+
+def test_a_paste_is_described_until_the_next_edit():
+    editor = editor_of("verbal_aggression")
+    editor.handle({"op": "paste", "text": "do\n", "item": "S1WantCurse", "names": ["mode"]})
+    assert editor.pasted == "Changed 1 cell: 'mode' of 'S1WantCurse'."
+    editor.study.undo()
+    assert editor.pasted == ""

@@ -3,7 +3,6 @@ import pytest
 
 import eirm_widgets as ew
 from eirm_widgets.analysis import edits
-from eirm_widgets.analysis.pasting import paste
 from eirm_widgets.models.formula import parse_formula
 
 
@@ -69,6 +68,8 @@ def test_recoding(q):
     [
         (edits.set_cell, ("a", "words", "many"), "many"),
         (edits.set_cell, ("a", "words", "inf"), "inf"),
+        (edits.set_cell, ("a", "words", "1,200"), "1,2000 for decimals, or 1200"),
+        (edits.set_cell, ("a", "words", "1e999"), "1e999"),
         (edits.set_cell, ("a", "form", " "), "empty"),
         (edits.set_cell, ("z", "words", 1), "'z'"),
         (edits.set_cell, ("a", "text", "x"), "no property 'text'"),
@@ -81,13 +82,6 @@ def test_recoding(q):
         (edits.set_reference, ("form", "essay"), "essay"),
         (edits.set_reference, ("words", "3"), "categorical"),
         (edits.make_numeric, ("form",), "open"),
-        (paste, ("\n\t\n",), "nothing"),
-        (paste, ("1\n1\n1", "b"), "room for 2"),
-        (paste, ("a\t1\nz\t1",), "'z'"),
-        (paste, ("a\t1\na\t0",), "repeat"),
-        (paste, ("item\tnew\na\t1",), "'b', 'c'"),
-        (paste, ("1\topen\t4\n0\topen\tmany",), "many"),
-        (paste, ("1\n\n1",), "empty"),
     ],
 )
 def test_refusals_name_the_cause(q, edit, arguments, named):
@@ -95,25 +89,11 @@ def test_refusals_name_the_cause(q, edit, arguments, named):
         edit(q, *arguments)
 
 
-def test_a_bare_block_lands_at_the_chosen_cell(q):
-    items = paste(q, "open\t7\r\nclosed\t1,5\r\n", "b", ["form", "words"]).items
-    assert items["form"].tolist() == ["open", "open", "closed"]
-    assert items["words"].tolist() == [3, 7, 1.5]
-
-
-def test_a_whole_column_of_levels_is_not_taken_for_a_header(q):
-    items = paste(q, "closed\nopen\nopen", "a", ["form"]).items
-    assert items["form"].tolist() == ["closed", "open", "open"]
-
-
-def test_a_table_is_matched_by_name_and_adds_properties(q):
-    text = '\twords\tsize\ttext\nc\t1\t"very\tbig"\tx\na\t2\tsmall\tx\nb\t3\tsmall\tx\n'
-    pasted = paste(q, text, "c", ["words"])
-    assert pasted.items["words"].tolist() == [2, 3, 1]
-    assert pasted.items["size"].tolist() == ["small", "small", "very\tbig"]
-    assert pasted.items["text"].tolist() == ["A?", "B?", "C?"]
-    assert ("size",) in pasted.formula.terms
-
-
-def test_a_header_alone_names_the_columns(q):
-    assert paste(q, "new\n0\n0\n1").items["new"].tolist() == [0, 0, 1]
+def test_a_level_is_known_in_any_case_unless_that_is_ambiguous(q):
+    assert edits.set_cell(q, "b", "form", "OPEN").items["form"].tolist() == ["open"] * 3
+    genes = edits.add_property(q, "gene", ["AA", "Aa"])
+    assert edits.set_cell(genes, "b", "gene", "Aa").items["gene"].tolist() == ["AA", "Aa", "AA"]
+    with pytest.raises(ew.InputError, match="any of 'AA', 'Aa'"):
+        edits.set_cell(genes, "b", "gene", "aa")
+    counts = edits.make_categorical(q, "words")
+    assert edits.set_cell(counts, "a", "words", 5.0).items["words"].tolist() == ["5", "5", "9"]

@@ -8,6 +8,7 @@ import pytest
 import eirm_widgets as ew
 from eirm_widgets.analysis import edits
 from eirm_widgets.widgets.follow_up import FollowUp
+from eirm_widgets.widgets.pilot import read_sizes
 from tests.widgets.plot_tools import control_names, use
 
 VERBAL = ew.load_dataset("verbal_aggression")
@@ -98,7 +99,8 @@ def test_the_planner_runs_what_was_typed():
 @pytest.mark.parametrize(
     ("typed", "message"),
     [
-        ({"sizes": "1,000"}, "number of persons"),
+        ({"sizes": "5"}, "number of persons"),
+        ({"sizes": "100,200"}, "one number of persons or two"),
         ({"sizes": ""}, "number of persons"),
         ({"residual_sd": "-1"}, "0 or more"),
         ({"effects": {"mode[Do]": "big"}}, "'mode[Do]' is 'big'"),
@@ -115,11 +117,30 @@ def test_the_views_follow_a_study_through_keywords_and_slopes():
     editor = ew.QMatrixEditor(study, shading=True)
     designer, planner = ew.ItemDesigner(study), ew.PilotPlanner(study)
     study.dif = "gender:mode"
-    assert "dif=" in editor.cell_search["problem"] and "dif=" in planner.obstacle
+    assert "do not allow for" in editor.cell_search["problem"] and "“DIF for”" in planner.obstacle
     assert "reference group" in " ".join(designer.panel.result["notes"])
     study.dif, study.persons = None, "gender"
-    assert len(editor.cell_search["changes"]) == 24 and "persons=" in planner.obstacle
+    assert len(editor.cell_search["changes"]) == 24 and "Explain θ by" in planner.obstacle
     study.model = "2pl"
     for text in (editor.cell_search["problem"], planner.obstacle, designer.panel.message):
         assert "2PL does not use item properties" in text
     assert designer.design is None and not study.alarm
+
+
+@pytest.mark.parametrize(
+    ("typed", "sizes"),
+    [
+        ("500, 1,000", [500, 1000]),
+        ("500,1,000", [500, 1000]),
+        ("500,1000", [500, 1000]),
+        ("500; 1.000; 12'500", [500, 1000, 12500]),
+        ("500 1 000 2 500", [500, 1000, 2500]),
+        ("100 200", [100, 200]),
+        ("100,200,500,", [100, 200, 500]),
+        ("1,500", [1500]),
+        ("10,000", [10_000]),
+        ("500, 12,500, 1,000,000", [500, 12_500, 1_000_000]),
+    ],
+)
+def test_sizes_are_read_as_people_write_them(typed, sizes):
+    assert read_sizes(typed) == sizes

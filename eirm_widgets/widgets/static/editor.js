@@ -2,7 +2,7 @@ function toolbar(model, has, popup, grid) {
   const request = (symbol, label, title) =>
     button(symbol, () => model.send({ op: label.toLowerCase() }), { title, "aria-label": label });
   const opener = (label, title, build) =>
-    button(label, ({ target }) => popup(target, title, build), {
+    button(label, ({ target }) => popup(target, title, (_, ask) => build(ask)), {
       title,
       "aria-haspopup": "dialog",
     });
@@ -11,8 +11,8 @@ function toolbar(model, has, popup, grid) {
     redo: request("↷", "Redo", "Redo (Ctrl+Shift+Z)"),
     reset: request("Reset", "Reset", "Go back to the first Q-matrix and formula"),
   };
-  const interaction = opener("+ Interaction", "Add an interaction", (send) =>
-    interactionForm(model.get("terms").factors, send),
+  const interaction = opener("+ Interaction", "Add an interaction", (ask) =>
+    interactionForm(model.get("terms").factors, ask),
   );
   const design = button("Design matrix", () =>
     model.send({ op: "show_design", shown: !model.get("design") }),
@@ -34,7 +34,7 @@ function toolbar(model, has, popup, grid) {
     has("properties") && opener("+ Property", "Add a property", newPropertyForm),
     has("interactions") && interaction,
     has("paste") &&
-      opener("Paste", "Paste from a spreadsheet", (send) => pasteForm(grid.place, send)),
+      opener("Paste", "Paste from a spreadsheet", (ask) => pasteForm(grid.place, ask)),
     has("design") && design,
     has("search") && search,
     has("history") && el("span", { class: "eirm-group" }, Object.values(history)),
@@ -76,6 +76,24 @@ function selectedWording(model) {
   return node;
 }
 
+// What the last paste changed, and the typed cells that were refused.
+function notice(model, grid) {
+  const text = el("span", { role: "status" });
+  const dismiss = () => {
+    grid.move(...grid.at);
+    model.send({ op: "dismiss" });
+  };
+  const close = button("✕", dismiss, { "aria-label": "Dismiss" });
+  const node = el("div", { class: "eirm-status eirm-notice" }, text, close);
+  watch(model, ["pasted", "refused"], () => {
+    const reasons = model.get("refused").map(({ reason }) => `⚠ ${reason}`);
+    text.textContent = [model.get("pasted"), ...reasons].filter(Boolean).join("\n");
+    node.classList.toggle("eirm-alarm", reasons.length > 0);
+    node.hidden = !text.textContent;
+  });
+  return node;
+}
+
 function region(name, label) {
   return el("div", { class: name, role: "region", "aria-label": label, tabindex: 0 });
 }
@@ -95,6 +113,7 @@ export default {
       toolbar(model, has, popup, grid),
       grid.node,
       design,
+      notice(model, grid),
       has("wording") && selectedWording(model),
       otherTerms(model, has, grid),
       searchPanel(model, has, grid),
@@ -123,12 +142,17 @@ export default {
     });
 
     // Browsers aim a paste at the text selection or the body, not at the cell with the focus.
-    const paste = (event) => {
-      const focus = document.activeElement;
-      if (!has("paste") || !grid.table.contains(focus) || focus.matches("input")) return;
+    const paste = async (event) => {
+      const text = event.clipboardData.getData("text/plain");
+      if (!has("paste") || !grid.table.contains(document.activeElement)) return;
+      if (grid.typing && !/[\t\n]/.test(text)) return;
       event.preventDefault();
       event.stopPropagation();
-      model.send({ op: "paste", text: event.clipboardData.getData("text/plain"), ...grid.place });
+      grid.typing?.cancel();
+      const { place } = grid;
+      const reason = await refusalOf(model, { op: "paste", text, ...place });
+      const mend = (_, ask) => pasteForm(place, ask, text);
+      if (reason) popup(grid.cell(grid.at), "Paste from a spreadsheet", mend).refuse(reason);
     };
     document.addEventListener("paste", paste, true);
     return () => document.removeEventListener("paste", paste, true);

@@ -1,7 +1,8 @@
 // The editor's pop-up forms.
 
-function levelForm(item, column, current, send) {
-  const set = (value) => send({ op: "set_cell", item, name: column.name, value });
+function levelForm(item, column, current, { send, ask, type }) {
+  const request = (value) => ({ op: "set_cell", item, name: column.name, value });
+  const set = (value) => send(request(value));
   const options = column.levels.map((level, index) =>
     button(level, () => set(level), {
       role: "option",
@@ -12,15 +13,16 @@ function levelForm(item, column, current, send) {
   );
   const list = el("div", { role: "listbox", "aria-label": column.name }, options);
   arrowKeys(list, "[role=option]");
+  list.addEventListener("keydown", (event) => startsTyping(event) && type());
   const other = el("input", {
     required: true,
     placeholder: "New level…",
     "aria-label": "New level",
   });
-  return [list, form(() => set(other.value), other)];
+  return [list, form(() => ask(request(other.value)), other)];
 }
 
-function newPropertyForm(send) {
+function newPropertyForm(ask) {
   const name = el("input", { required: true });
   const levels = el("input", { placeholder: "easy, medium, hard" });
   const levelsField = field("Levels, the reference first", levels);
@@ -37,7 +39,7 @@ function newPropertyForm(send) {
   showLevels();
   return form(
     () =>
-      send({
+      ask({
         op: "add_property",
         name: name.value,
         kind: kind.value,
@@ -51,12 +53,12 @@ function newPropertyForm(send) {
   );
 }
 
-function interactionForm(factors, send) {
+function interactionForm(factors, ask) {
   const menus = [factors, factors, ["", ...factors]].map((names) => menu(asChoices(names)));
   menus[1].selectedIndex = 1;
   const chosen = () => menus.map(({ value }) => value).filter(Boolean);
   return form(
-    () => send({ op: "add_interaction", factors: chosen() }),
+    () => ask({ op: "add_interaction", factors: chosen() }),
     ["Cross", "With", "And with (optional)"].map((label, index) => field(label, menus[index])),
     factors.includes("step") &&
       help("With step, a property acts differently at each step of the LRSM."),
@@ -64,10 +66,10 @@ function interactionForm(factors, send) {
   );
 }
 
-function pasteForm(place, send) {
-  const text = el("textarea", { required: true, rows: 6, wrap: "off" });
+function pasteForm(place, ask, pasted = "") {
+  const text = el("textarea", { required: true, rows: 6, wrap: "off" }, pasted);
   return form(
-    () => send({ op: "paste", text: text.value, ...place }),
+    () => ask({ op: "paste", text: text.value, ...place }),
     field("Cells from a spreadsheet", text),
     help(
       "Item names and a header row are matched by name, and a new heading adds a property. " +
@@ -77,7 +79,7 @@ function pasteForm(place, send) {
   );
 }
 
-function propertyForm(column, has, send) {
+function propertyForm(column, has, ask) {
   const { name, kind, levels } = column;
   const newName = el("input", { required: true, value: name });
   const reference = kind === "levels" && menu(asChoices(column.inUse));
@@ -85,20 +87,20 @@ function propertyForm(column, has, send) {
   return [
     has("properties") &&
       form(
-        () => send({ op: "rename_property", name, new_name: newName.value }),
+        () => ask({ op: "rename_property", name, new_name: newName.value }),
         row(field("Name", newName), submit("Rename")),
       ),
     has("reference") &&
       reference &&
       form(
-        () => send({ op: "set_reference", name, level: reference.value }),
+        () => ask({ op: "set_reference", name, level: reference.value }),
         row(field("Reference level", reference), submit("Set")),
       ),
     has("properties") &&
       row(
         (!reference || levels.every((level) => Number.isFinite(Number(level)))) &&
-          button(`Make ${recode}`, () => send({ op: `make_${recode}`, name })),
-        button("Remove property", () => send({ op: "remove_property", name })),
+          button(`Make ${recode}`, () => ask({ op: `make_${recode}`, name })),
+        button("Remove property", () => ask({ op: "remove_property", name })),
       ),
   ];
 }

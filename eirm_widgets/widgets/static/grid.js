@@ -19,7 +19,7 @@ class Grid {
       (rows) => rows.forEach((row) => row.target.classList.toggle("eirm-far", !row.isIntersecting)),
       { root: this.node, rootMargin: "200px" },
     );
-    watch(model, ["items", "columns", "cells", "patch", "edited"], () => this.draw());
+    watch(model, ["items", "columns", "cells", "patch", "edited", "refused"], () => this.draw());
     watch(model, ["items", "selected_item"], () => this.drawSelection());
   }
 
@@ -45,15 +45,23 @@ class Grid {
   draw() {
     const [items, columns, edited] = ["items", "columns", "edited"].map((n) => this.model.get(n));
     const hadFocus = this.table.contains(document.activeElement);
-    const shape = JSON.stringify([items, columns.map(({ kind }) => kind)]);
+    // A column may change its kind while its next cell is being typed, which must go on.
+    const shape = JSON.stringify([items, columns.length]);
     if (shape !== this.shape) this.build(items, columns);
     this.shape = shape;
+    const narrow = columns.filter(({ kind }) => kind === "binary");
+    this.table.classList.toggle("eirm-crowded", narrow.length >= CROWD);
     const texts = this.model.get("cells").map((column) => [...column]);
     for (const [column, row, text] of this.model.get("patch")) texts[column][row] = text;
     columns.forEach((column, c) => {
       this.drawHeader(this.cell([0, c + 1]), column);
       const changed = new Set(edited[c]);
-      this.body[c].forEach((cell, r) => this.drawCell(cell, column, texts[c][r], changed.has(r)));
+      const refused = this.model.get("refused").filter(({ name }) => name === column.name);
+      this.body[c].forEach((cell, r) => {
+        this.drawCell(cell, column, texts[c][r], changed.has(r));
+        const invalid = refused.some(({ item }) => item === items[r].name) ? "true" : null;
+        if (cell.ariaInvalid !== invalid) cell.ariaInvalid = invalid;
+      });
     });
     if (hadFocus && !this.table.contains(document.activeElement)) this.cell(this.at).focus();
   }
@@ -82,12 +90,12 @@ class Grid {
     fill(this.table, el("thead", {}, headers), el("tbody", {}, rows));
     this.nearness.disconnect();
     rows.forEach((row) => this.nearness.observe(row));
-    const longest = Math.min(18, Math.max(4, ...items.map(({ name }) => name.length)));
+    // Capitals are wider than a ch.
+    const width = ({ name }) => name.length + (name === name.toUpperCase() ? 1 : 0);
+    const longest = Math.min(18, Math.max(4, ...items.map(width)));
     this.table.style.setProperty("--eirm-name-width", `${longest}ch`);
     const wordiest = Math.max(...items.map(({ wording }) => wording.length));
     this.table.style.setProperty("--eirm-wording-width", `${wordiest}ch`);
-    const narrow = columns.filter(({ kind }) => kind === "binary");
-    this.table.classList.toggle("eirm-crowded", narrow.length >= CROWD);
     this.at = [Math.min(this.at[0], items.length), Math.min(this.at[1], columns.length)];
     this.cell(this.at).tabIndex = 0;
     this.selected = null;
@@ -148,7 +156,8 @@ class Grid {
     cell.value = text;
     cell.className = classes;
     this.describe(cell);
-    if (!cell.firstElementChild) cell.textContent = text;
+    if (cell.firstElementChild) cell.firstChild.data = text;
+    else cell.textContent = text;
   }
 
   describe(cell) {
@@ -206,49 +215,53 @@ class Grid {
     const cell = this.cell(this.at);
     if (!item) {
       if (!column || !this.hasMenu(column)) return;
-      this.popup(cell, `Edit ${column.name}`, (send) => propertyForm(column, this.has, send));
+      this.popup(cell, `Edit ${column.name}`, (_, ask) => propertyForm(column, this.has, ask));
     } else if (!column || !this.has("cells")) {
       this.model.send({ op: "select", item });
     } else if (column.kind === "binary") {
       this.model.send({ op: "flip_cell", item, name: column.name });
     } else if (column.kind === "levels") {
       const label = `${column.name} of ${item}`;
-      this.popup(cell, label, (send) => levelForm(item, column, cell.value, send));
+      this.popup(cell, label, (send, ask, close) => {
+        const type = () => {
+          close();
+          this.type({ replace: true });
+        };
+        return levelForm(item, column, cell.value, { send, ask, type });
+      });
     } else {
-      this.type();
+      this.type({ replace: false });
     }
   }
 
-  set(value) {
-    this.model.send({ op: "set_cell", item: this.item, name: this.column.name, value });
+  type({ replace }) {
+    const cell = this.cell(this.at);
+    const { item, column } = this;
+    this.typing = typeInto(cell, {
+      replace,
+      label: `${column.name} of ${item}`,
+      levels: column.levels ?? [],
+      keep: (value) => this.model.send({ op: "type_cell", item, name: column.name, value }),
+      leave: (event) => this.advance(event),
+      end: () => (this.typing = null),
+    });
   }
 
-  type(firstKey) {
-    const cell = this.cell(this.at);
-    const request = { op: "set_cell", item: this.item, name: this.column.name };
-    let cancelled = false;
-    const input = el("input", {
-      class: "eirm-typing",
-      inputmode: "decimal",
-      "aria-label": `${request.name} of ${request.item}`,
-      onblur: () => {
-        const { value } = input;
-        if (!cancelled && value !== cell.value) this.model.send({ ...request, value });
-        queueMicrotask(() => (cell.textContent = cell.value));
-      },
-      onkeydown: (event) => {
-        event.stopPropagation();
-        const down = { Enter: 1, ArrowDown: 1, ArrowUp: -1, Escape: 0 }[event.key];
-        if (down === undefined) return;
-        event.preventDefault();
-        cancelled = !down;
-        this.move(this.at[0] + down, this.at[1]);
-      },
-    });
-    input.value = firstKey ?? cell.value;
-    cell.append(input);
-    input.focus();
-    if (!firstKey) input.select();
+  // After a row typed with Tab, Enter goes back to the column in which that row began.
+  advance({ key, shiftKey }) {
+    const [r, c] = this.at;
+    const forward = shiftKey ? -1 : 1;
+    const start = this.tabbed?.to === this.cell(this.at) ? this.tabbed.from : c;
+    const [row, column] = {
+      Enter: [r + forward, start],
+      Tab: [r, c + forward],
+      ArrowUp: [r - 1, c],
+      ArrowDown: [r + 1, c],
+      ArrowLeft: [r, c - 1],
+      ArrowRight: [r, c + 1],
+    }[key];
+    this.move(Math.max(1, row), Math.max(1, column));
+    this.tabbed = key === "Tab" ? { from: start, to: this.cell(this.at) } : null;
   }
 
   move(row, column) {
@@ -273,14 +286,15 @@ class Grid {
       End: [control ? Infinity : r, Infinity],
     }[event.key];
     const { item, column } = this;
-    const numeric = item && column && column.kind !== "levels" && this.has("cells");
+    const editable = item && column && this.has("cells");
     if (target) this.move(...target);
-    else if (control || event.altKey) return;
+    else if ((control || event.altKey) && !startsTyping(event)) return;
     else if (event.key === " " && !item && column && this.has("terms")) this.use(!column.used);
+    else if (event.key === "Enter" && editable) this.advance(event);
     else if (event.key === " " || event.key === "Enter") this.activate();
-    else if (numeric && column.kind === "binary" && /^[01]$/.test(event.key)) this.set(event.key);
-    else if (numeric && /^[-\d.]$/.test(event.key)) this.type(event.key);
-    else if (numeric && event.key === "F2") this.type();
+    else if (editable && event.key === "F2") this.type({ replace: false });
+    // The key goes on to the box, which has the focus by then.
+    else if (editable && startsTyping(event)) return this.type({ replace: true });
     else return;
     event.preventDefault();
   }

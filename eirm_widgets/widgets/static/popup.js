@@ -1,4 +1,5 @@
-// Pop-ups and the parts of forms. `build` is given `send`, which makes a request and closes it.
+// Pop-ups and the parts of forms. `build` is given `send`, which makes a request and closes it,
+// and `ask`, which waits for the kernel's answer and stays open, with the reason, if it refuses.
 
 function openPopup(root, anchor, label, model, build) {
   root.querySelector(".eirm-popup")?.remove();
@@ -21,7 +22,17 @@ function openPopup(root, anchor, label, model, build) {
     close();
     model.send(request);
   };
-  fill(popup, build(send));
+  const refusal = el("p", { class: "eirm-refusal", role: "alert" });
+  const refuse = (reason) => (refusal.textContent = `⚠ ${reason}`);
+  const ask = async (request) => {
+    if (popup.ariaBusy) return;
+    popup.ariaBusy = true;
+    const reason = await refusalOf(model, request);
+    popup.ariaBusy = null;
+    if (reason) refuse(reason);
+    else if (popup.matches(":popover-open")) close();
+  };
+  fill(popup, build(send, ask, close), refusal);
   root.append(popup);
   popup.showPopover();
   const follow = () => {
@@ -43,6 +54,21 @@ function openPopup(root, anchor, label, model, build) {
   follow();
   const first = popup.querySelector("[aria-selected=true]");
   (first ?? popup.querySelector(":is(input, select, textarea, button):enabled") ?? popup).focus();
+  return { refuse };
+}
+
+// Sends a request. Resolves to the reason why it was refused, or to null.
+function refusalOf(model, request) {
+  const form = Math.random();
+  return new Promise((resolve) => {
+    const hear = (answer) => {
+      if (answer.form !== form) return;
+      model.off("msg:custom", hear);
+      resolve(answer.refusal);
+    };
+    model.on("msg:custom", hear);
+    model.send({ ...request, form });
+  });
 }
 
 function form(onsubmit, ...children) {
