@@ -29,8 +29,9 @@ def in_words(keyword: str) -> str:
 
 def person_variables(data: Responses) -> dict[str, str | None]:
     """Each person variable, with the reason why it cannot explain θ if there is one."""
+    doubts = data.person_doubts
     return {
-        name: _why_unusable(column)
+        name: "has doubtful values" if name in doubts else _why_unusable(column)
         for name, column in data.persons.items()
         if isinstance(name, str) and name not in RESERVED
     }
@@ -77,6 +78,8 @@ def why_excluded(keyword: str, model: str, data: Responses, keywords: Keywords) 
 def _why_unusable(column: pd.Series) -> str | None:
     if absent := int(column.isna().sum()):
         return f"no value for {absent:,} of the persons"
+    if column.index.equals(pd.Index(column)):
+        return "the persons' ID"
     values = column.nunique()
     if values < 2:
         return "the same for everyone"

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.data.coding.cells import as_list, folded, map_distinct, plain, trimmed
-from eirm_widgets.data.coding.numbers import read_number
+from eirm_widgets.data.coding.numbers import Notation, read_number
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.errors import InputError, listing
+from eirm_widgets.errors import Cure, InputError, listing
 
 
 def make_categorical(data: Responses, name: str) -> Responses:
@@ -28,7 +28,12 @@ def make_numeric(data: Responses, name: str) -> Responses:
             f"'{name}' cannot be a number, as it has {listing(words)}. "
             "If those mean no value, mark them as missing first."
         )
-    return _with(data, name, map_distinct(column, lambda value: read_number(str(value))))
+    if unclear := _unclear_number(column):
+        raise InputError(
+            f"'{name}' has '{unclear}', which may have thousands or decimals.",
+            Cure("decimal", when="To say which as the file is read"),
+        )
+    return _with(data, name, _as_numbers(column))
 
 
 def set_reference(data: Responses, name: str, level: str) -> Responses:
@@ -57,10 +62,20 @@ def mark_missing(data: Responses, name: str, codes: Iterable[Any]) -> Responses:
     values = {as_text(value): value for value in column.dropna().unique()}
     if unknown := sorted(wanted - values.keys()):
         raise InputError(f"'{name}' has no value {listing(unknown)}.")
+    had_words = bool(non_numbers(column))
     column = column.mask(column.isin([values[code] for code in wanted]))
-    return _with(
-        data, name, column.cat.remove_unused_categories() if _has_levels(column) else column
-    )
+    if _has_levels(column):
+        column = column.cat.remove_unused_categories()
+    elif had_words and not non_numbers(column) and not _unclear_number(column):
+        column = _as_numbers(column)
+    return _with(data, name, column)
+
+
+def keep_values(data: Responses, name: str) -> Responses:
+    """Say that the cells in doubt, such as an age of 99, are meant as they are."""
+    if not is_numeric(_variable(data, name)):
+        return make_categorical(data, name)
+    return data.with_persons(data.persons, person_missing={name: []})
 
 
 def give_level(data: Responses, name: str, level: str = "unknown") -> Responses:
@@ -122,9 +137,26 @@ def same_persons(first: Responses, second: Responses) -> bool:
     if first._persons is second._persons:
         return True
     one, other = first.persons, second.persons
-    return one.columns.equals(other.columns) and all(
-        same_values(column, other[name]) for name, column in one.items()
+    return (
+        one.columns.equals(other.columns)
+        and all(same_values(column, other[name]) for name, column in one.items())
+        and first.person_doubts.keys() == second.person_doubts.keys()
     )
+
+
+def kept_despite_doubt(data: Responses) -> list[str]:
+    """The variables that would be in doubt if the user had not vouched for them."""
+    persons = data.persons
+    afresh = data.with_persons(persons[[]]).with_persons(persons)
+    return [name for name in afresh.person_doubts if name not in data.person_doubts]
+
+
+def _unclear_number(column: pd.Series) -> str | None:
+    return Notation().unclear(list(map(str, column.dropna().unique())))
+
+
+def _as_numbers(column: pd.Series) -> pd.Series:
+    return map_distinct(column, lambda value: read_number(str(value)))
 
 
 def _has_levels(column: pd.Series) -> bool:

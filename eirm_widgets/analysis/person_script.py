@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.analysis.literals import literal
-from eirm_widgets.analysis.person_edits import is_numeric, same_values
+from eirm_widgets.analysis.person_edits import is_numeric, kept_despite_doubt, same_values
 from eirm_widgets.data.coding.cells import plain
+from eirm_widgets.data.responses import Responses
 
 
 def selecting(before: pd.DataFrame, after: pd.DataFrame) -> Iterator[str]:
@@ -33,6 +34,12 @@ def recoding(
             target = f"persons[{literal(name)}]"
             steps = [] if old is None else _steps(target, old.set_axis(new.index), new)
             yield from (f"{target} = {step}" for step in steps or [literal(new)])
+
+
+def vouching(data: Responses, variables: Collection[str] | None) -> list[str]:
+    """The keyword, if one is needed, which says that doubtful values are meant as they are."""
+    names = [name for name in kept_despite_doubt(data) if variables is None or name in variables]
+    return [f"person_missing={literal(dict.fromkeys(names, ()))}"] if names else []
 
 
 def _steps(target: str, old: pd.Series, new: pd.Series) -> list[str]:

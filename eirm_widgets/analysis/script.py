@@ -9,7 +9,7 @@ from eirm_widgets.analysis.edits import is_categorical
 from eirm_widgets.analysis.lineup import Keywords, formula_for, keywords_for
 from eirm_widgets.analysis.literals import literal
 from eirm_widgets.analysis.person_edits import same_persons
-from eirm_widgets.analysis.person_script import recoding, selecting
+from eirm_widgets.analysis.person_script import recoding, selecting, vouching
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.results import Fit
@@ -86,10 +86,11 @@ def editing(
         if len(after) < len(before):
             lines += [*selecting(before, after), "edited = data.select(persons=kept)"]
             before = before.loc[after.index]
-        if edits := list(recoding(before, after, person_variables)):
+        edits = list(recoding(before, after, person_variables))
+        if (keywords := vouching(data, person_variables)) or edits:
             source = latest()
             lines += [f"persons = {source}.persons", *edits]
-            lines.append(f"edited = {source}.with_persons(persons)")
+            lines.append(f"edited = {source}.with_persons({', '.join(['persons', *keywords])})")
     if edits := list(_edits(origin.items, data.items)):
         lines += ["items = data.items.copy()", *edits, f"edited = {latest()}.with_items(items)"]
     return lines

@@ -14,13 +14,14 @@ CONTROLS = {
     "random_weights": "Random weight on",
     "anchors": "Anchored steps",
     # The loader
-    "categories": "Scale",
+    "categories": "Codes",
     "columns": "Items",
     "decimal": "Decimal mark",
     "encoding": "Encoding",
     "header": "Names in row",
     "item": "Item column",
     "items": "Upload item table…",
+    "items_encoding": "Item table encoding",
     "items_sheet": "Item table sheet",
     "match_case": "Letter case",
     "missing": "No answer",
@@ -38,6 +39,11 @@ LOADER_CONTROLS = CONTROLS | {"facets": "Rater or occasion column", "person_miss
 _PHRASES = {
     "Use .scored() first": "Tick “Score as right or wrong” in the loader",
     "start from data.scored()": "tick “Score as right or wrong” in the loader",
+    "To choose, give columns=": "To choose, tick them under “Items”",
+    "It needs multiple-choice options, with a column 'key' in the item table.": (
+        "It needs multiple-choice options. In the loader, upload an item table with a column "
+        "'key', and untick “Score as right or wrong”."
+    ),
     "Use .dichotomize(), or ": "Use ",
     "ew.dif_table gives": "The DIF view gives",
     "of ew.compare": "under “Compare models”",
@@ -54,14 +60,14 @@ _VALUE = r"""True|False|\.\.\.|-?\d+|'[^']*'|"[^"]*"|\[[^\]]*\]|\([^)]*\)|\{[^}]
 _PYTHON = re.compile(
     rf"(?P<phrase>{'|'.join(map(re.escape, _PHRASES))})"
     r"|(?<!\w)'.*?'(?!\w)"
-    rf"|\b(?P<keyword>[a-z_]+)=(?:{_VALUE})?"
+    rf"|\b(?P<give>give )?(?P<keyword>[a-z_]+)=(?:{_VALUE})?"
 )
 
 
 def naming_controls(message: str, controls: dict[str, str] = CONTROLS) -> str:
     def name(match: re.Match[str]) -> str:
         if match["keyword"] in controls:
-            return f"“{controls[match['keyword']]}”"
+            return f"{'use ' if match['give'] else ''}“{controls[match['keyword']]}”"
         return _PHRASES.get(match["phrase"], match[0])
 
     return _PYTHON.sub(name, message)
@@ -70,10 +76,7 @@ def naming_controls(message: str, controls: dict[str, str] = CONTROLS) -> str:
 def widget_message(error: BaseException, controls: dict[str, str] = CONTROLS) -> str:
     if not isinstance(error, InputError):
         return f"{type(error).__name__}: {error}"
-    advice = [
-        f"{f'{cures[0].when}, use' if cures[0].when else 'Use'} {control_list(cures, controls)}."
-        for cures in alternatives(error)
-    ]
+    advice = [advice_sentence(cures, controls) for cures in alternatives(error)]
     return " ".join([naming_controls(error.cause, controls), *advice])
 
 
@@ -87,5 +90,6 @@ def alternatives(error: InputError) -> list[list[Cure]]:
     return groups
 
 
-def control_list(cures: list[Cure], controls: dict[str, str]) -> str:
-    return " and ".join(f"“{controls.get(cure.keyword, cure.keyword)}”" for cure in cures)
+def advice_sentence(cures: list[Cure], controls: dict[str, str]) -> str:
+    names = " and ".join(f"“{controls.get(cure.keyword, cure.keyword)}”" for cure in cures)
+    return f"{cures[0].when}, use {names}." if cures[0].when else f"Use {names}."

@@ -1,12 +1,11 @@
 """From a bundled set or a user's files to the workbench, without code."""
 
-import tempfile
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from io import BytesIO
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import anywidget
 import ipywidgets
@@ -15,12 +14,14 @@ import traitlets
 from eirm_widgets.data.coding import limits
 from eirm_widgets.data.datasets import DATASETS, load_dataset
 from eirm_widgets.data.intake import Intake
-from eirm_widgets.data.readers.formats import SUFFIXES, read_sheet
-from eirm_widgets.data.readers.sheet import Sheet
+from eirm_widgets.data.readers.formats import SUFFIXES
+from eirm_widgets.data.readers.sheet import ITEM_TABLE
+from eirm_widgets.data.readers.upload import Upload
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError
-from eirm_widgets.widgets.batching import error_message
+from eirm_widgets.widgets.control_names import LOADER_CONTROLS, widget_message
 from eirm_widgets.widgets.loader_content import content
+from eirm_widgets.widgets.loader_cures import MENUS
 from eirm_widgets.widgets.study import Study
 from eirm_widgets.widgets.view import bundle
 from eirm_widgets.widgets.workbench import Workbench
@@ -30,15 +31,15 @@ from eirm_widgets.widgets.worker import Worker
 Commit = Callable[[], None]
 
 
-class Upload(NamedTuple):
-    name: str
-    content: bytes
-
-    def read(self, expected: Sequence[str], sheet: str | None = None) -> Sheet:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, Path(self.name).name)
-            path.write_bytes(self.content)
-            return read_sheet(path, expected, sheet=sheet)
+def _row_numbers(text: str) -> list[int] | None:
+    """Rows as people type them: "2, 201-203", "none", or nothing to leave it to the reader."""
+    span = r"(\d{1,7})(?:\s*[-–]\s*(\d{1,7}))?(?!\d)"
+    if text.strip().lower() in ("", "none"):
+        return [] if text.strip() else None
+    spans = [sorted([int(first), int(last or first)]) for first, last in re.findall(span, text)]
+    if not spans or re.sub(span, "", text).strip(" ,;"):
+        raise InputError(f"'{text}' is not a list of rows. Type their numbers, as in 2, 201-203.")
+    return sorted({row for first, last in spans for row in range(first, last + 1)})
 
 
 def _stopped() -> Commit:
@@ -48,7 +49,7 @@ def _stopped() -> Commit:
 class LoaderForm(anywidget.AnyWidget):
     """Takes files and corrections, shows what they give, and hands a study on."""
 
-    _esm = bundle("dom.js", "loader_tables.js", "loader.js")
+    _esm = bundle("dom.js", "loader_tables.js", "loader_files.js", "loader.js")
     _css = bundle("shared.css", "loader.css")
 
     options = traitlets.Dict().tag(sync=True)
@@ -61,10 +62,11 @@ class LoaderForm(anywidget.AnyWidget):
 
     def __init__(self, on_study: Callable[[Study], None]) -> None:
         options = {"sets": list(DATASETS), "endings": SUFFIXES, "most": limits.MOST_UPLOAD_BYTES}
-        super().__init__(options=options)
+        options["menus"] = {keyword: list(menu.items()) for keyword, menu in MENUS.items()}
+        # Messages name the controls, so both take their titles from one table.
+        super().__init__(options=options | {"titles": LOADER_CONTROLS})
         self.intake = Intake()
         self._on_study = on_study
-        self._files: dict[str, Upload] = {}
         self._arriving = bytearray()
         self._worker, self._working = Worker(), False
         self.on_msg(lambda _widget, request, buffers: self.handle(request, buffers))
@@ -88,11 +90,11 @@ class LoaderForm(anywidget.AnyWidget):
                 result()()
                 self.refusal = ""
             except Exception as error:
-                self.refusal = error_message(error)
+                self.refusal = widget_message(error, LOADER_CONTROLS)
         self.send({"refused": bool(self.refusal)})
 
     def _do_pick(self, name: str) -> Commit:
-        return self._showing(Intake(bundled=load_dataset(name)), {})
+        return self._showing(Intake(bundled=load_dataset(name)))
 
     def _do_upload(
         self, piece: Any = b"", *, kind: str, name: str, size: int, offset: int
@@ -107,46 +109,34 @@ class LoaderForm(anywidget.AnyWidget):
             return partial(setattr, self, "_arriving", arrived)
         if kind == "study" or name.lower().endswith(".eirm"):
             return partial(self._open, Study.load(BytesIO(arrived)), name)
-        return self._taking(kind, Upload(name, bytes(arrived)))
-
-    def _do_sheet(self, kind: str, name: str) -> Commit:
-        return self._taking(kind, self._files.get(kind) or self._files["answers"], name)
+        if kind == "answers":
+            file = Upload(name, bytes(arrived)).checked()
+            return self._showing(Intake(answers=file, items=self.intake.items))
+        before = Intake() if self.intake.bundled is not None else self.intake
+        file = Upload(name, bytes(arrived), ITEM_TABLE).checked()
+        return self._showing(replace(before, items=file, columns=None))
 
     def _do_remove_items(self) -> Commit:
-        files = {kind: file for kind, file in self._files.items() if kind != "items"}
-        return self._showing(replace(self.intake, items=None), files)
+        return self._showing(replace(self.intake, items=None))
 
     def _do_choose(self, **choices: Any) -> Commit:
-        if choices.keys() & {"person", "item", "response", "facet"}:
-            choices |= {"columns": None, "order": None, "scale": "found"}
-        return self._showing(replace(self.intake, **choices), self._files)
+        return self._showing(self.intake.choose(**choices))
+
+    def _do_skip_rows(self, text: str) -> Commit:
+        return self._do_choose(skip_rows=_row_numbers(text))
+
+    def _do_add_code(self, text: str) -> Commit:
+        return self._showing(self.intake.with_code(text))
 
     def _do_open(self) -> Commit:
-        study = Study(self.intake.data)
-        return partial(self._open, study, self.content["set"] or self._files["answers"].name)
+        title = self.content["set"] or self.content["files"]["answers"]["name"]
+        return partial(self._open, Study(self.intake.data), title)
 
-    def _taking(self, kind: str, file: Upload, sheet: str | None = None) -> Commit:
-        if kind == "answers":
-            intake = Intake(answers=file.read((), sheet), items=self.intake.items)
-        else:
-            before = Intake() if self.intake.bundled is not None else self.intake
-            intake = replace(before, items=file.read(["item"], sheet), columns=None)
-        return self._showing(intake, {**self._files, kind: file})
-
-    def _showing(self, intake: Intake, files: dict[str, Upload]) -> Commit:
-        sheets = {"answers": intake.answers, "items": intake.items}
-        shown = {
-            **content(intake),
-            "set": None if intake.bundled is None else intake.bundled.source,
-            "files": {
-                kind: {"name": files[kind].name, "sheets": sheet.sheets}
-                for kind, sheet in sheets.items()
-                if sheet is not None
-            },
-        }
+    def _showing(self, intake: Intake) -> Commit:
+        shown = content(intake)
 
         def commit() -> None:
-            self.content, self.intake, self._files = shown, intake, files
+            self.content, self.intake = shown, intake
 
         return commit
 

@@ -113,7 +113,7 @@ class ExtensionControls:
             return None
         name = self._shown if self._shown in self._variables else ""
         if name and name not in self._forms:
-            self._forms[name] = variable_form(self._study.data.persons[name])
+            self._forms[name] = variable_form(self._study.data, name)
         return {
             "names": list(self._variables),
             "name": name,

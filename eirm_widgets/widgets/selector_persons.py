@@ -6,6 +6,8 @@ import pandas as pd
 
 from eirm_widgets.analysis import person_edits
 from eirm_widgets.analysis.person_edits import as_levels, as_text, is_numeric, non_numbers
+from eirm_widgets.data.responses import Responses
+from eirm_widgets.widgets.control_names import widget_message
 
 EDITS = {
     edit.__name__: edit
@@ -15,6 +17,7 @@ EDITS = {
         person_edits.set_reference,
         person_edits.centre,
         person_edits.mark_missing,
+        person_edits.keep_values,
         person_edits.give_level,
         person_edits.leave_out,
     )
@@ -23,8 +26,20 @@ _MOST_LISTED = 200
 _AT_EACH_END = 10
 
 
-def variable_form(column: pd.Series) -> dict[str, Any]:
+def variable_form(data: Responses, name: str) -> dict[str, Any]:
     """What a variable holds, and so what can be done to it."""
+    form = _values(data.persons[name])
+    if (doubt := data.person_doubts.get(name)) is None:
+        return form
+    marked = [cure.value[name] for cure in doubt.cures if cure.keyword == "person_missing"]
+    if not marked:
+        return form | {"doubt": widget_message(doubt), "codes": []}
+    present = set(map(as_text, data.persons[name].dropna().unique()))
+    codes = [text for text in map(as_text, marked[0]) if text in present]
+    return form | {"doubt": doubt.cause, "codes": codes}
+
+
+def _values(column: pd.Series) -> dict[str, Any]:
     numeric, counts = is_numeric(column), column.value_counts()
     form: dict[str, Any] = {"numeric": numeric, "absent": int(column.isna().sum())}
     if numeric:

@@ -1,5 +1,7 @@
 import asyncio
 import json
+import re
+from inspect import signature
 from io import BytesIO
 
 import numpy as np
@@ -10,6 +12,7 @@ from numpy.testing import assert_array_equal
 import eirm_widgets as ew
 from eirm_widgets.data.coding.limits import MOST_UPLOAD_BYTES
 from eirm_widgets.data.datasets import DATASETS
+from eirm_widgets.widgets.control_names import LOADER_CONTROLS
 
 AGGRESSION = ew.load_dataset("verbal_aggression")
 ANSWERS = AGGRESSION.answers
@@ -22,8 +25,18 @@ def loader():
 
 def ask(loader, op, *buffers, **arguments):
     loader.form.handle({"op": op, **arguments}, [memoryview(each) for each in buffers])
-    json.dumps(loader.form.content, allow_nan=False)
-    return loader.form.content
+    shown = json.loads(json.dumps(loader.form.content, allow_nan=False))
+    messages = [loader.form.refusal, *map(shown.get, ("fault", "notes", "doubts"))]
+    assert not re.search(r"[a-z]=|\bew\.|\(\)", str(messages))
+    return shown
+
+
+def press(loader, question, when):
+    """Press the button of the cure whose words begin so."""
+    (cure,) = (cure for cure in question["cures"] if cure["when"].startswith(when))
+    shown = ask(loader, "choose", **cure["choices"])
+    assert loader.form.refusal == ""
+    return shown
 
 
 def upload(loader, content, name="answers.csv", kind="answers"):
@@ -31,8 +44,8 @@ def upload(loader, content, name="answers.csv", kind="answers"):
         content = content.to_csv().encode()
     for offset in range(0, len(content) or 1, 5000):
         piece = content[offset : offset + 5000]
-        ask(loader, "upload", piece, kind=kind, name=name, size=len(content), offset=offset)
-    return loader.form.content
+        shown = ask(loader, "upload", piece, kind=kind, name=name, size=len(content), offset=offset)
+    return shown
 
 
 @pytest.mark.parametrize("name", DATASETS)
@@ -55,33 +68,130 @@ def test_the_item_table_may_come_first_and_go_again(loader):
     upload(loader, AGGRESSION.items, "items.csv", "items")
     upload(loader, ANSWERS)
     assert loader.data.property_names == AGGRESSION.property_names
-    assert "'S1WantCurse'" in upload(loader, ANSWERS.iloc[:, 1:])["fault"]
+    assert "'S1WantCurse'" in upload(loader, ANSWERS.iloc[:, 1:])["fault"]["text"]
     assert ask(loader, "remove_items")["ready"]
 
 
 def test_correcting_codes_and_columns(loader):
-    assert "'99'" in upload(loader, ANSWERS.mask(np.eye(316, 24) > 0, 99))["fault"]
+    assert "'99'" in upload(loader, ANSWERS.mask(np.eye(316, 24) > 0, 99))["fault"]["text"]
     assert [row["code"] for row in ask(loader, "choose", missing=[99])["codes"]] == [0, 1, 2, 99]
     ask(loader, "choose", columns=["S1DoCurse", "S1WantCurse"], reversed=["S1DoCurse"])
     assert loader.data.answers.iloc[0].isna().tolist() == [False, True]
     assert loader.data.answers.iloc[0, 0] == 2 - ANSWERS["S1DoCurse"].iloc[0]
-    assert "No column is chosen" in ask(loader, "choose", columns=[])["fault"]
+    assert "No column is chosen" in ask(loader, "choose", columns=[])["fault"]["text"]
 
 
 def test_items_on_scales_of_their_own(loader):
     mixed = ANSWERS.clip(upper=1).assign(S1DoCurse=ANSWERS["S1DoCurse"] + 1)
-    assert "different scales" in upload(loader, mixed)["fault"]
+    assert "different scales" in upload(loader, mixed)["fault"]["text"]
     ask(loader, "choose", scale="own")
     assert_array_equal(loader.data.answers, mixed.assign(S1DoCurse=ANSWERS["S1DoCurse"]))
 
 
 def test_long_data(loader):
     long = ANSWERS.reset_index().melt("person", var_name="item").set_index("person")
-    assert "person=" in upload(loader, long)["fault"]
+    assert "Person column: person" in upload(loader, long)["fault"]["cures"][0]["label"]
     ask(loader, "choose", person="person")
     ask(loader, "choose", item="item")
     assert ask(loader, "choose", response="value")["ready"]
     assert loader.data.same_answers(AGGRESSION)
+
+
+def test_each_keyword_of_the_reader_has_a_control():
+    assert set(signature(ew.read_responses).parameters) - {"path"} <= LOADER_CONTROLS.keys()
+
+
+def test_moving_a_code_takes_effect_at_once(loader):
+    upload(loader, ANSWERS + 1)
+    ask(loader, "choose", order=[3, 2, 1])
+    assert_array_equal(loader.data.answers, 2 - ANSWERS)
+    assert [row["code"] for row in ask(loader, "choose", scale="found")["codes"]] == [1, 2, 3]
+    assert_array_equal(loader.data.answers, ANSWERS)
+
+
+@pytest.mark.parametrize("scale", ["found", "shared", "own"])
+def test_labels_are_scored_only_once_each_has_its_place(loader, scale):
+    labels = ["no", "perhaps", "yes"]
+    upload(loader, ANSWERS.map(labels.__getitem__)[::-1])
+    assert "ready" not in ask(loader, "choose", scale=scale)
+    assert "'yes' is not known" in ask(loader, "choose", order=labels[:2])["fault"]["text"]
+    ask(loader, "choose", order=labels)
+    assert_array_equal(loader.data.answers, ANSWERS[::-1])
+
+
+def test_a_code_that_nobody_gave(loader):
+    upload(loader, ANSWERS.replace(2, 3))
+    assert [row["count"] for row in ask(loader, "add_code", text=" 2")["codes"]][2] == 0
+    assert_array_equal(loader.data.answers, ANSWERS.replace(2, 3))
+    ask(loader, "add_code", text="2.0")
+    assert "not in the list" in loader.form.refusal
+
+
+def test_a_keyed_file_reaches_the_nested_models(loader):
+    science = ew.load_dataset("science_assessment").select(items=[f"item{n}" for n in range(2, 7)])
+    upload(loader, science.answers.map(lambda option: "ABCDE"[int(option)], "ignore"))
+    keys = pd.DataFrame({"key": ["ABCDE"[key] for key in science.keys]}, science.items.index)
+    upload(loader, keys, "key.csv", "items")
+    ask(loader, "open")
+    reasons = {model["name"]: model["unsuitable"] for model in loader.workbench.selector.models}
+    assert "untick “Score as right or wrong”" in reasons["nested_2pl"]
+    ask(loader, "choose", score=False)
+    ask(loader, "open")
+    assert loader.study.fit.model == "nested_2pl"
+    assert loader.study.fit.deviance == pytest.approx(ew.fit(science, "nested_2pl").deviance)
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("cp1250", "řeč"), ("gbk", "阅读")])
+def test_the_assumed_encoding_is_shown_and_can_be_changed(loader, encoding, name):
+    answers = ANSWERS.iloc[:, :4].set_axis([f"{name}{n}" for n in range(4)], axis=1)
+    file = upload(loader, answers.to_csv().encode(encoding))["files"]["answers"]
+    assert "1252" in file["assumed"]
+    assert name.encode(encoding).decode("cp1252") in file["encoded"]
+    assert "assumed" not in ask(loader, "choose", encoding=encoding)["files"]["answers"]
+    items = pd.DataFrame({"kind": [0, 0, 1, 1]}, answers.columns.rename("item"))
+    assert "fault" in upload(loader, items.to_csv().encode(encoding), "items.csv", "items")
+    ask(loader, "choose", items_encoding=encoding)
+    assert loader.data.item_names == tuple(answers.columns)
+
+
+def test_rows_that_are_nobodys(loader):
+    table = ANSWERS.rename("p{}".format)
+    shown = upload(loader, pd.concat([table.min().to_frame("Practice").T, table]).rename_axis("ID"))
+    press(loader, shown["fault"], "If so")
+    assert_array_equal(loader.data.answers, ANSWERS)
+    ask(loader, "skip_rows", text="2, 5 - 3")
+    assert_array_equal(loader.data.answers, ANSWERS[3:])
+    for text in ("two", "2 and 3", "999"):
+        ask(loader, "skip_rows", text=text)
+        assert loader.form.refusal
+    ask(loader, "skip_rows", text="None")
+    assert loader.data.n_persons == 317
+    ask(loader, "choose", header=False)
+    assert loader.form.content["preview"]["numbers"][0] == 1
+
+
+def test_ids_that_start_again(loader):
+    table = ANSWERS.assign(id=np.arange(316) % 158, country=np.repeat(["NL", "BE"], 158))
+    upload(loader, table.join(AGGRESSION.persons).set_index(["id", "country"]))
+    press(loader, ask(loader, "choose", person=["id"])["fault"], "If the IDs start again")
+    assert (loader.data.n_persons, loader.data.facet_names) == (316, ())
+
+
+def test_doubtful_person_variables(loader):
+    ages = np.where(np.arange(316) == 5, "-", (18 + np.arange(316) % 40).astype(str))
+    shown = upload(loader, ANSWERS.assign(age=ages))
+    shown = press(loader, shown["doubts"][0], "If that means no value")
+    assert (shown["doubts"], shown["marked"][0]["text"]) == ([], "No value: - in age")
+    assert loader.data.persons["age"].iloc[4:7].fillna(0).tolist() == [22, 0, 24]
+    assert ask(loader, "choose", person_missing={})["doubts"]
+
+
+def test_codes_that_are_missing_in_some_items_only(loader):
+    upload(loader, ANSWERS.mask(np.eye(316, 24) > 0, 9))
+    ask(loader, "choose", missing=[9])
+    ask(loader, "choose", missing={"S1DoCurse": [9, 2]})
+    expected = ANSWERS.mask(np.eye(316, 24) > 0).replace({"S1DoCurse": {2: np.nan}})
+    assert_array_equal(loader.data.answers, expected)
 
 
 def test_two_sheets_of_one_workbook(loader):
@@ -90,8 +200,8 @@ def test_two_sheets_of_one_workbook(loader):
         AGGRESSION.items.to_excel(writer, sheet_name="Q")
         ANSWERS.to_excel(writer, sheet_name="Answers")
     upload(loader, book.getvalue(), "both.xlsx")
-    ask(loader, "sheet", kind="answers", name="Answers")
-    ask(loader, "sheet", kind="items", name="Q")
+    ask(loader, "choose", sheet="Answers")
+    ask(loader, "choose", items_sheet="Q")
     assert loader.data.same_answers(AGGRESSION)
     assert loader.data.property_names == AGGRESSION.property_names
 

@@ -83,7 +83,6 @@ def test_every_edit_reaches_the_fit_the_saved_file_and_both_scripts(selector, tm
     recode(selector, "set_reference", "region", level="south")
     assert "'-'" in recode(selector, "make_numeric", "hours")["refusal"]
     assert recode(selector, "mark_missing", "hours", codes=["-"])["refusal"] == ""
-    recode(selector, "make_numeric", "hours")
     recode(selector, "leave_out", "hours")
     for name in ("school", "age", "region", "hours"):
         tick(selector, name)
@@ -104,8 +103,8 @@ def test_every_edit_reaches_the_fit_the_saved_file_and_both_scripts(selector, tm
     assert_same(run(study_script(study), data=DATA)["fit"], expected)
     assert_same(run(ew.export(study, tmp_path / "a.py").read_text("utf-8"))["fit"], expected)
 
-    assert len(study.history.past) == 9
-    for _ in range(9):
+    assert len(study.history.past) == 8
+    for _ in range(8):
         study.undo()
     assert study.data is DATA
     assert_same(study.fit, ew.fit(DATA, "lpcm", "mode"))
@@ -169,12 +168,31 @@ def test_leaving_out_keeps_the_work_and_sets_the_baseline_aside():
 
 
 def test_a_variable_in_use_that_loses_values_names_the_control(selector):
+    recode(selector, "keep_values", "age")
     tick(selector, "age")
     recode(selector, "mark_missing", "age", codes=["-99"])
     assert selector.study.stale
     assert "“Recode”" in selector.study.status
     recode(selector, "leave_out", "age")
     assert_same(selector.study.fit, direct_fit(PERSONS.query("age > 0"), "age"))
+
+
+def test_doubtful_values_can_be_kept(selector, tmp_path):
+    study = selector.study
+    boxes = selector.extensions["persons"]["boxes"]
+    assert {box["factors"][0] for box in boxes if box["unusable"]} == {"age", "hours", "region"}
+    selector.handle({"op": "show_variable", "name": "age"})
+    assert selector.extensions["recode"]["variable"]["codes"] == ["-99"]
+    assert "doubt" not in recode(selector, "keep_values", "age")["variable"]
+    tick(selector, "age", "slope")
+    expected = direct_fit(PERSONS.assign(age=PERSONS["age"] + 0.5), "age").deviance
+    for fit in (
+        study.fit,
+        run(study_script(study), data=DATA)["fit"],
+        run(ew.export(study, tmp_path / "a.py").read_text("utf-8"))["fit"],
+        ew.Study.load(study.save(tmp_path / "a.eirm")).fit,
+    ):
+        assert fit.deviance == pytest.approx(expected, abs=1e-4)
 
 
 def test_persons_with_several_raters():

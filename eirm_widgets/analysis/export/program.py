@@ -8,6 +8,7 @@ from eirm_widgets.analysis import script
 from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import shows_effects
 from eirm_widgets.analysis.literals import literal
+from eirm_widgets.analysis.person_script import vouching
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.results import Fit
@@ -85,7 +86,7 @@ def _rebuilding(data: Responses, variables: list[str]) -> list[list[str]]:
     lines.append(f"items = {literal(data.items)}")
     if variables:
         lines.append(f"persons = {literal(data.persons.filter(variables).reset_index(drop=True))}")
-        given.append("persons")
+        given += ["persons", *vouching(data, variables)]
     given += ["categories=categories", "columns=list(scores)", *["simulated=True"] * data.simulated]
     return [
         [

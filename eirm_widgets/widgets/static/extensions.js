@@ -77,8 +77,10 @@ function drawExtensions(node, model) {
   const typed = [...node.querySelectorAll("[type=text]")].filter((box) => box.value !== box.defaultValue);
   fill(node, lines);
   const named = (wanted) => [...node.querySelectorAll("[name]")].find(({ name }) => name === wanted);
-  // What was refused stays, to be mended.
-  if (model.get("extensions").recode?.refusal) for (const box of typed) named(box.name)?.replaceWith(box);
+  // What was typed stays until it has been used.
+  for (const { name, value, defaultValue } of typed) {
+    if (named(name)?.defaultValue === defaultValue) named(name).value = value;
+  }
   node.hidden = !lines.length;
   if (focused) (named(focused) ?? named("Recode"))?.focus();
 }

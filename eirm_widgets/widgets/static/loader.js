@@ -1,20 +1,10 @@
 const PIECE = 2 ** 20;
-const ROLES = { person: "Person", item: "Item", response: "Answer", facet: "Rater or occasion" };
 const SCALES = {
   found: "Work it out from the numbers",
   shared: "One scale, in this order",
   own: "This order, each item its own range",
+  listed: "As chosen for each item",
 };
-
-function menu(label, entries, value, onchange) {
-  const options = entries.map(([key, text]) => el("option", { value: key, selected: key === (value ?? "") }, text));
-  const select = el(
-    "select",
-    { "aria-label": label, "data-key": label, onchange: (event) => onchange(event.target.value || null) },
-    options,
-  );
-  return el("label", {}, el("span", { class: "eirm-muted" }, label), select);
-}
 
 function section(title, hint, ...children) {
   return el("section", {}, el("p", {}, el("b", {}, title), el("span", { class: "eirm-muted" }, ` ${hint}`)), children);
@@ -34,7 +24,7 @@ function redraw(node, ...children) {
 
 export default {
   render({ model, el: host }) {
-    const { sets, endings, most } = model.get("options");
+    const { sets, endings, most, titles, menus } = model.get("options");
     const progress = el("span", { role: "status", class: "eirm-muted" });
     const stop = button("Stop", () => model.send({ op: "stop" }), { hidden: true });
     let answer = null;
@@ -78,33 +68,34 @@ export default {
       return [button(label, () => input.click()), input];
     }
 
-    function fileLine(kind, title, files) {
-      const file = files?.[kind];
-      // An item table may be on another sheet of the answers' workbook.
-      const sheets = (file ?? files?.answers)?.sheets ?? [];
-      if (!file && sheets.length < 2) return null;
-      const entries = [...(file ? [] : [["", "none"]]), ...sheets.map((name) => [name, name])];
-      return el(
-        "span",
-        { class: "eirm-file" },
-        file && [el("span", { class: "eirm-muted" }, title), el("b", {}, file.name)],
-        sheets.length > 1 && menu(`${title} sheet`, entries, file && sheets[0], (name) => ask({ op: "sheet", kind, name })),
-        file && kind === "items" && button("Remove", () => ask({ op: "remove_items" }), { "aria-label": "Remove the item table" }),
-      );
-    }
-
-    function layoutMenus({ preview, choices }) {
-      const entries = [["", "none"], ...preview.names.map((name) => [name, name])];
-      const menus = Object.entries(ROLES).map(([role, label]) =>
-        menu(`${label} column`, entries, choices[role], (name) => choose({ [role]: name })),
-      );
-      const hint = el("span", { class: "eirm-muted" }, "If a person has several rows:");
-      return el("div", { class: "eirm-toolbar eirm-roles" }, hint, menus);
-    }
-
     function codesSection(content) {
-      const scale = menu("Scale", Object.entries(SCALES), content.choices.scale, (value) => choose({ scale: value }));
-      return section("Codes", "Set missing= and categories= here.", codesTable(content, choose), scale);
+      const { scale, missing } = content.choices;
+      const entries = Object.entries(SCALES).filter(([key]) => key !== "listed" || key === scale);
+      const add = (text) => text && ask({ op: "add_code", text });
+      return section(
+        titles.categories,
+        content.codes.some(({ code, placed }) => !placed && !missing.includes(code)) ? "Place the labels, the lowest first." : "",
+        codesTable(content, choose),
+        el(
+          "div",
+          { class: "eirm-toolbar" },
+          menu("Scale", entries, scale, (value) => choose({ scale: value })),
+          textBox("Add a code", "", "unused", add),
+        ),
+      );
+    }
+
+    // A cause, and a button for each way to settle it.
+    function question({ text, cures }, attributes) {
+      const buttons = cures.map(({ when, label, choices }) =>
+        el("span", {}, when && `${when}: `, button(label, () => choose(choices), { "data-key": `${when} ${label}` })),
+      );
+      return el(
+        "div",
+        { class: "eirm-status eirm-alarm eirm-question" },
+        el("span", attributes, `⚠ ${text}`),
+        cures.length > 0 && el("div", {}, buttons),
+      );
     }
 
     function verdict(content) {
@@ -113,43 +104,60 @@ export default {
         "aria-disabled": !content.ready,
         "data-key": "open",
       });
-      const score = (on) => choose({ score: on });
-      const words = content.fault
-        ? el("span", { role: "alert" }, `⚠ ${content.fault}`)
-        : el("span", {}, el("b", {}, `${content.headline}. `), content.notes.join(" "));
+      const scoring = "Score as right or wrong";
+      const marked = content.marked.map(({ choice, text }) =>
+        button(`${text} ✕`, () => choose({ [choice]: {} }), { "aria-label": `Clear ${text}`, title: "Clear" }),
+      );
       return [
-        el("div", { class: `eirm-status ${content.fault ? "eirm-alarm" : ""}` }, words),
+        el(
+          "div",
+          { class: "eirm-verdict" },
+          open,
+          content.fault
+            ? question(content.fault, { role: "alert" })
+            : el("div", { class: "eirm-status" }, el("span", {}, el("b", {}, `${content.headline}. `), content.notes.join(" "))),
+        ),
+        (content.doubts ?? []).map((doubt) => question(doubt)),
         el(
           "div",
           { class: "eirm-toolbar" },
-          open,
-          content.keyed && el("label", {}, tick("Score as right or wrong", content.choices.score, score), "Score as right or wrong"),
+          marked,
+          content.keyed &&
+            el(
+              "label",
+              {},
+              tick(scoring, content.choices.score, (score) => choose({ score })),
+              scoring,
+              el("span", { class: "eirm-muted" }, "Untick to keep the options, for the nominal and nested logit models."),
+            ),
           model.get("opened") && el("span", { class: "eirm-muted" }, "This replaces the study below. Save it first if you need it."),
         ),
       ];
     }
 
     function details(content) {
-      const files = [fileLine("answers", "Answers", content.files), fileLine("items", "Item table", content.files)];
-      const names = el("div", { class: "eirm-toolbar eirm-files" }, files.filter(Boolean));
+      const files = fileControls(content, { titles, menus, ask, choose });
+      if (content.fault && !content.preview) return [...files, ...verdict(content)];
       if (!content.preview) {
         const welcome =
           "Upload the answers, with a row per person and a column per item, as CSV, Excel, SPSS or " +
           `Stata (up to ${most / 1e6} MB). An item table is optional: a row per item, a column per property.`;
-        return [names, el("p", { class: "eirm-welcome eirm-muted" }, welcome)];
+        return [...files, el("p", { class: "eirm-welcome eirm-muted" }, welcome)];
       }
       const [rows, columns] = content.preview.size;
-      const picking = content.columns && !content.choices.item ? " Tick the items (columns=)." : "";
+      const picking = content.columns && !content.choices.item;
+      const size = `${count(rows)} rows × ${count(columns)} columns.`;
+      const hint = picking ? `${size} The ticked columns are the “${titles.columns}”.` : size;
       const flagged = content.audit?.filter((row) => row.flags).length;
       const audit = content.audit
         ? section("Audit", `${flagged || "No"} item${flagged === 1 ? "" : "s"} flagged.`, auditTable(content, choose))
         : section("Audit", "It appears once the answers can be read.");
       return [
-        names,
-        section("Preview", `${count(rows)} rows × ${count(columns)} columns.${picking}`, previewTable(content, choose)),
-        content.columns && layoutMenus(content),
+        ...files,
+        section("Preview", hint, previewTable(content, choose)),
+        content.columns && roleMenus(content, titles, choose),
         el("div", { class: "eirm-pair" }, content.codes?.length > 0 && codesSection(content), audit),
-        verdict(content),
+        ...verdict(content),
       ];
     }
 
@@ -177,7 +185,7 @@ export default {
 
     watch(model, ["content", "opened"], () => {
       const content = model.get("content");
-      const entries = [["", "choose…"], ...sets.map((name) => [name, name.replaceAll("_", " ")])];
+      const entries = [[null, "choose…"], ...sets.map((name) => [name, name.replaceAll("_", " ")])];
       redraw(picker, menu("Or a bundled set", entries, content.set, (name) => name && ask({ op: "pick", name })));
       redraw(body, ...details(content));
     });

@@ -28,19 +28,19 @@ function previewTable({ preview, columns, choices }, choose) {
       const unseen = columns.filter((each) => !preview.names.includes(each));
       choose({ columns: [...preview.names.filter((each) => taken.has(each)), ...unseen] });
     };
-    const free = picking && name !== choices.person && name !== choices.facet;
+    const free = picking && ![...choices.person, ...choices.facets].includes(name);
     const box = free && tick(`${name} is an item`, taken.has(name), pick);
     return el("th", { scope: "col", class: look(name), title: name }, el("label", {}, box, name));
   });
-  const rows = preview.rows.map((row) =>
-    el("tr", {}, row.map((cell, at) => el("td", { class: look(preview.names[at]) }, cell))),
+  const rows = preview.rows.map((row, r) =>
+    el("tr", {}, el("th", { scope: "row", class: "eirm-muted" }, preview.numbers[r]), row.map((cell, at) => el("td", { class: look(preview.names[at]) }, cell))),
   );
-  return scrolling("Preview", head, rows);
+  return scrolling("Preview", [el("th", { scope: "col" }, "Row"), ...head], rows);
 }
 
 function codesTable({ codes, choices }, choose) {
   let missing = choices.missing ?? [];
-  const order = codes.map(({ code }) => code);
+  const order = codes.filter(({ placed }) => placed).map(({ code }) => code);
   const mover = (code, step, arrow, word) => {
     const move = () => {
       const at = order.indexOf(code);
@@ -52,7 +52,12 @@ function codesTable({ codes, choices }, choose) {
     const last = !(order.indexOf(code) + step in order);
     return button(arrow, move, { "aria-label": name, "data-key": name, "aria-disabled": last });
   };
-  const rows = codes.map(({ code, label, count: times }) => {
+  const placer = (code) => {
+    const place = () => order.includes(code) || (order.push(code), choose({ order }));
+    // It shares its key with the button that takes its place, which so keeps the focus.
+    return button(order.length ? "Next" : "Lowest", place, { "aria-label": `Place ${code}`, "data-key": `Move ${code} down` });
+  };
+  const rows = codes.map(({ code, label, count: times, placed }) => {
     const absent = missing.includes(code);
     const mark = (on) => choose({ missing: (missing = toggled(missing, code, on)) });
     return el(
@@ -61,7 +66,7 @@ function codesTable({ codes, choices }, choose) {
       el("th", { scope: "row" }, String(code), label && el("span", { class: "eirm-muted" }, ` ${label}`)),
       el("td", { class: "eirm-number" }, count(times)),
       el("td", { class: "eirm-middle" }, tick(`${code} means no answer`, absent, mark)),
-      el("td", {}, el("span", { class: "eirm-group" }, mover(code, -1, "↑", "up"), mover(code, 1, "↓", "down"))),
+      el("td", {}, placed ? el("span", { class: "eirm-group" }, mover(code, -1, "↑", "up"), mover(code, 1, "↓", "down")) : !absent && placer(code)),
     );
   });
   const head = ["Lowest first", "Count", "No answer", "Order"].map((title, at) =>

@@ -24,7 +24,16 @@ function recodeLines(variable, send) {
   const reference = ({ target }) => send("set_reference", { level: target.value });
   // A menu alone would mark each code that the arrow keys pass.
   const codes = namedMenu("Missing code", [["", "choose…"], ...counted], "", false);
+  const { doubt, codes: doubted } = variable;
   return [
+    doubt && [
+      "In doubt",
+      [
+        el("span", { class: "eirm-whole-line" }, flag(doubt)),
+        doubted.length > 0 && namedButton(`Mark ${doubted.join(", ")} as missing`, () => send("mark_missing", { codes: doubted })),
+        namedButton(numeric ? "Keep every value" : "Keep them as categories", () => send("keep_values")),
+      ],
+    ],
     ["Treat as", [kind, el("small", {}, summary)]],
     numeric
       ? ["Zero point", entry("Centre", variable.mean, "Centre at", (at) => send("centre", { at }))]
@@ -50,6 +59,7 @@ function recodeForm(op, { names, name, variable, refusal, canUndo }, send) {
   return [
     namedMenu("Recode", [["", "choose…"], ...asChoices(names)], name, false, pick),
     variable && namedButton("Undo", () => canUndo && send({ op: "undo" }), { "aria-label": "Undo the last edit", "aria-disabled": !canUndo }),
+    !variable && el("small", {}, "Mend a variable, or set its reference or centre."),
     lines &&
       el(
         "div",
