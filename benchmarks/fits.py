@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import eirm_widgets as ew
 from benchmarks import made_up
 from benchmarks.measuring import duration, heading, row, seconds, verdict
-from eirm_widgets.models.table import MODELS
+from eirm_widgets.models.catalog import MODELS
 
 HERE = Path(__file__).parent
 PROGRAMS = {

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import eirm_widgets as ew
-from eirm_widgets.models.prediction import ExtrapolationWarning
+from eirm_widgets.models.results.prediction import ExtrapolationWarning
 
 MODELS = ("lltm", "lrsm", "mfrm", "lpcm")
 SKILLS = [f"skill{number}" for number in range(1, 9)]

@@ -48,9 +48,9 @@ def fitted(name):
 def answers_of(fit, person):
     """Each of a person's answers as (item, shift, category)."""
     data = fit.data
-    shifted = fit.shifts(data)
+    classes, shift_at = fit.shifts_in(data)
     return [
-        (item, 0 if shifted is None else shifted[1][shifted[0][row], position], category)
+        (item, float(shift_at(classes.of_row[row], position)), category)
         for row in np.flatnonzero(data.person_of_row == person)
         for position, item in enumerate(data.item_names)
         if (category := data.coded.scores[row, position]) >= 0

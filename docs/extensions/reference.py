@@ -8,7 +8,7 @@ from sphinx.util.inspect import signature as signature_of
 from sphinx.util.inspect import stringify_signature
 
 import eirm_widgets as ew
-from eirm_widgets.models.table import MODELS
+from eirm_widgets.models.catalog import MODELS
 
 #: What users call. These classes' other members, and the widgets', serve the rest of the package.
 MEMBERS = {

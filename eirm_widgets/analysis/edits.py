@@ -12,7 +12,7 @@ from eirm_widgets.data.coding.cells import folded, plain
 from eirm_widgets.data.coding.numbers import Notation, read_number
 from eirm_widgets.data.tables.item_table import NOT_PROPERTIES, as_reserved
 from eirm_widgets.errors import InputError, listing
-from eirm_widgets.models.formula import RESERVED, Formula
+from eirm_widgets.models.design.formula import RESERVED, Formula
 
 #: A property's old name and its new one.
 Rename = tuple[str, str]

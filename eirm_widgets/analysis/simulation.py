@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eirm_widgets.analysis.published import PublishedModel
+from eirm_widgets.analysis.published.model import PublishedModel
+from eirm_widgets.core.answers import UNANSWERED
 from eirm_widgets.core.compiled import Floats, Ints
-from eirm_widgets.core.groups import runs, starts
+from eirm_widgets.core.families.curves import category_probabilities
+from eirm_widgets.core.runs import runs, starts
 from eirm_widgets.core.stopping import stop_if_asked
-from eirm_widgets.core.tally import UNANSWERED
 from eirm_widgets.core.tasks import task
 from eirm_widgets.data.coding.coded import Coded
 from eirm_widgets.data.coding.limits import MOST_CATEGORIES
@@ -17,9 +18,7 @@ from eirm_widgets.data.responses import Responses
 from eirm_widgets.data.tables.contents import Origin
 from eirm_widgets.data.tables.item_table import indexed_by_item
 from eirm_widgets.errors import InputError, listing
-from eirm_widgets.models.columns import item_factor
-from eirm_widgets.models.curves import category_probabilities
-from eirm_widgets.models.results import Fit
+from eirm_widgets.models.results.fitted import Fit
 
 
 @task("Simulating answers")
@@ -93,7 +92,7 @@ def _from_fit(fit: Fit, theta: Floats, same_layout: bool, random: np.random.Gene
     if same_layout:
         index, persons, owners = data.row_labels, data.persons, data.person_of_row
         sources, rows = np.arange(data.n_persons), np.arange(data.n_rows)
-    elif fit.extras.regression is not None or data.facet_names:
+    elif fit.regression is not None or data.facet_names:
         # Each new person takes a fitted person's variables and raters.
         sources = random.integers(data.n_persons, size=len(theta))
         lengths = np.bincount(data.person_of_row)
@@ -107,23 +106,26 @@ def _from_fit(fit: Fit, theta: Floats, same_layout: bool, random: np.random.Gene
             facets = [data.facet_values(name)[rows] for name in data.facet_names]
             index = pd.MultiIndex.from_arrays([owners, *facets], names=data.row_labels.names)
 
+    deviations = theta
     if (means := fit.person_means(data)) is not None:
         theta = theta + means[sources]
     persons["theta"] = theta
-    class_of_row, shifts = fit.shifts(data) or (None, None)
-    values, weights = np.zeros(len(data.item_names)), np.zeros(len(theta))
-    if fit.random_part is not None:
-        (first, both), (_, second) = fit.random_part.to_numpy()
-        slope = both / first if first > 0 else 0.0
-        own = random.normal(0, np.sqrt(max(second - slope * both, 0)), len(theta))
-        persons["weight"] = weights = slope * theta + own
-        values = item_factor(data, fit.random_part.index[1]).values[starts(data.max_scores)[:-1]]
-    scores = np.empty((len(rows), len(values)), np.int8, order="F")
+    classes, shift_at = fit.shifts_in(data)
+    traits = theta[:, None]
+    if len(fit.traits.names) > 1:
+        (var_theta, cov), (_, var_weight) = fit.covariance_of_traits
+        slope = cov / var_theta if var_theta > 0 else 0.0
+        independent = random.normal(0, np.sqrt(max(var_weight - slope * cov, 0)), len(theta))
+        persons["weight"] = weights = slope * deviations + independent
+        traits = np.column_stack([theta, weights])
+    scores = np.empty((len(rows), len(data.item_names)), np.int8, order="F")
     for position, item in enumerate(data.item_names):
-        met = (theta - values[position] * weights)[owners]
-        if class_of_row is not None and shifts is not None:
-            met -= shifts[class_of_row[rows], position]
-        scores[:, position] = _draw(fit.item_probabilities(item, met), random)
+        eta = (traits @ fit.traits.loadings[position])[owners]
+        if fit.shifts.terms:
+            eta -= shift_at(np.arange(classes.size), np.full(classes.size, position))[
+                classes.of_row[rows]
+            ]
+        scores[:, position] = _draw(fit.item_probabilities(item, eta), random)
     if same_layout:
         scores[data.coded.scores == UNANSWERED] = UNANSWERED
     return Responses.from_coded(Coded(scores, data.coded.codes, True), index, data.items, persons)

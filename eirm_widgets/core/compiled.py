@@ -1,7 +1,9 @@
 """How kernels are compiled, and the array types that they pass."""
 
+import hashlib
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -36,7 +38,17 @@ class _CompileNotice(event.Listener):
 event.register("numba:compile", _CompileNotice())
 
 
+def _source_digest() -> str:
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+
+
+_SOURCE = _source_digest()
+
+
 def kernel(function: Function) -> Function:
+    # numba files its cache by this name, and by itself misses a change in a file that is called.
+    function.__qualname__ += f"_{_SOURCE}"
     # Sums may be reordered, which lets them vectorise. Infinity and NaN keep their meaning.
     compile_it = numba.njit(
         cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}

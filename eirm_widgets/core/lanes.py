@@ -8,6 +8,7 @@ has whole blocks of `WIDTH` nodes.
 import math
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -68,6 +69,10 @@ def _larger(builder: Any, first: Any, second: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", first, second), first, second)
 
 
+def _times_plus(builder: Any, first: Any, second: Any, third: Any) -> Any:
+    return builder.fadd(builder.fmul(first, second, flags=_FUSE), third, flags=_FUSE)
+
+
 def _folded(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
     while (half := vector.type.count // 2) > 0:
         parts = (list(range(first, first + half)) for first in (0, half))
@@ -122,9 +127,7 @@ def exp(_typing: Any, lanes: Any) -> Any:
     """To 1e-14, for numbers up to 700. Below −300 it is 0, which keeps products from crawling."""
 
     def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        def times_plus(first: Any, second: Any, third: Any) -> Any:
-            return builder.fadd(builder.fmul(first, second, flags=_FUSE), third, flags=_FUSE)
-
+        times_plus = partial(_times_plus, builder)
         # Adding this rounds x / log 2, and leaves the exponent of 2 to that power in the last bits.
         (x,), rounder = values, _VECTOR(1.5 * 2**52 + 1023)
         rounded = times_plus(x, _VECTOR(1 / math.log(2)), rounder)
@@ -135,6 +138,29 @@ def exp(_typing: Any, lanes: Any) -> Any:
         power = builder.bitcast(builder.shl(builder.bitcast(rounded, _BITS), _BITS(52)), _VECTOR)
         vanishes = builder.fcmp_ordered("<", x, _VECTOR(-300.0))
         return builder.select(vanishes, _VECTOR(0.0), builder.fmul(series, power))
+
+    return _LANES(_LANES), build
+
+
+@_primitive
+def log(_typing: Any, lanes: Any) -> Any:
+    """To 1e-15, for finite numbers from 1e-300 up."""
+
+    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        # Split x into a power of 2 and a mantissa between √½ and √2, by way of its bits.
+        root_half, one, two_to_52 = 0x3FE6A09E667F3BCD, 0x3FF << 52, 0x433 << 52
+        bits = builder.add(builder.bitcast(values[0], _BITS), _BITS(one - root_half))
+        power = builder.or_(builder.lshr(bits, _BITS(52)), _BITS(two_to_52))
+        power = builder.fsub(builder.bitcast(power, _VECTOR), _VECTOR(2.0**52 + 1023))
+        mantissa = builder.add(builder.and_(bits, _BITS(2**52 - 1)), _BITS(root_half))
+        mantissa = builder.bitcast(mantissa, _VECTOR)
+        ratio = builder.fdiv(
+            builder.fsub(mantissa, _VECTOR(1.0)), builder.fadd(mantissa, _VECTOR(1.0))
+        )
+        square, series = builder.fmul(ratio, ratio), _VECTOR(2 / 19)
+        for order in range(17, 0, -2):
+            series = _times_plus(builder, series, square, _VECTOR(2 / order))
+        return _times_plus(builder, power, _VECTOR(math.log(2)), builder.fmul(series, ratio))
 
     return _LANES(_LANES), build
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from eirm_widgets.core.answers import UNANSWERED
 from eirm_widgets.core.compiled import Flags, Floats, Ints, kernel
-from eirm_widgets.core.tally import UNANSWERED
 
 #: The codes below this are counted. Each one that occurs costs a sweep over the bytes.
 N_SMALL_CODES = 16

@@ -9,7 +9,7 @@ from eirm_widgets.course.homework import Homework, fingerprint
 from eirm_widgets.course.progress import FILE_NAME, Progress
 from eirm_widgets.course.progress_file import ProgressFile
 from eirm_widgets.errors import InputError
-from eirm_widgets.widgets.exercise import HomeworkView
+from eirm_widgets.widgets.controls.exercise import HomeworkView
 
 
 class Assignment:

@@ -7,7 +7,7 @@ from eirm_widgets.course.exercises import RIGHT, Choice, Code, Exercise, Task, V
 from eirm_widgets.course.progress import Attempt, Progress
 from eirm_widgets.course.progress_file import ProgressFile
 from eirm_widgets.course.student_code import source_of
-from eirm_widgets.widgets.exercise import ExerciseView
+from eirm_widgets.widgets.controls.exercise import ExerciseView
 
 _NOTHING_YET = Verdict("blank", "")
 

@@ -10,7 +10,7 @@ from eirm_widgets.course.progress import FILE_NAME, MOST_BYTES, Progress, parse_
 from eirm_widgets.course.progress_file import shared_progress_file
 from eirm_widgets.course.sheets import load_sheet
 from eirm_widgets.errors import InputError, listing
-from eirm_widgets.widgets.exercise import ExerciseView, ProgressView
+from eirm_widgets.widgets.controls.exercise import ExerciseView, ProgressView
 
 
 class Lesson:

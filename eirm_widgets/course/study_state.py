@@ -7,7 +7,7 @@ import pandas as pd
 from eirm_widgets.errors import InputError
 
 if TYPE_CHECKING:
-    from eirm_widgets.widgets.study import Study
+    from eirm_widgets.widgets.state.study import Study
 
 _SETTINGS = (
     "model", "formula", "selected_item", "item_residuals", "persons", "dif", "random_weights",

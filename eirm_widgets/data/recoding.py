@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from eirm_widgets.core.answers import UNANSWERED
 from eirm_widgets.core.compiled import Ints
-from eirm_widgets.core.tally import UNANSWERED
 from eirm_widgets.data.coding.coded import Coded, Labels
 from eirm_widgets.errors import Cure, InputError, listing
 

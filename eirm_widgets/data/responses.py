@@ -8,8 +8,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from eirm_widgets.core.answers import UNANSWERED
 from eirm_widgets.core.compiled import Floats, Ints
-from eirm_widgets.core.tally import UNANSWERED
 from eirm_widgets.data import recoding
 from eirm_widgets.data.audit import audit, audit_options
 from eirm_widgets.data.coding.cells import as_list

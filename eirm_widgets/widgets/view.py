@@ -11,7 +11,7 @@ import anywidget
 import traitlets
 
 from eirm_widgets.errors import InputError, listing
-from eirm_widgets.widgets.study import Study
+from eirm_widgets.widgets.state.study import Study
 
 
 def bundle(*names: str) -> str:

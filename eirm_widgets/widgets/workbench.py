@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 
 import ipywidgets
 
-from eirm_widgets.analysis.lineup import offered_models
+from eirm_widgets.analysis.study.lineup import offered_models
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError
-from eirm_widgets.widgets.agreement import AgreementPlot
-from eirm_widgets.widgets.curves import CategoryCurves
-from eirm_widgets.widgets.editor import CONTROLS, QMatrixEditor
-from eirm_widgets.widgets.panels import CodeView, StatusLine, Tabs, study_script
-from eirm_widgets.widgets.selector import CONTROLS as SELECTOR_CONTROLS
-from eirm_widgets.widgets.selector import TABLES, ModelSelector
-from eirm_widgets.widgets.study import Study
+from eirm_widgets.widgets.controls.editor import CONTROLS, QMatrixEditor
+from eirm_widgets.widgets.controls.panels import CodeView, StatusLine, Tabs, study_script
+from eirm_widgets.widgets.controls.selector import CONTROLS as SELECTOR_CONTROLS
+from eirm_widgets.widgets.controls.selector import TABLES, ModelSelector
+from eirm_widgets.widgets.plots.agreement import AgreementPlot
+from eirm_widgets.widgets.plots.curves import CategoryCurves
+from eirm_widgets.widgets.state.study import Study
 from eirm_widgets.widgets.view import chosen
 
 _PLOTS = {"curves": CategoryCurves, "agreement": AgreementPlot}

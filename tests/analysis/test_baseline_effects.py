@@ -3,8 +3,9 @@
 import pytest
 
 import eirm_widgets as ew
-from eirm_widgets.analysis import edits, person_edits
-from eirm_widgets.analysis.baseline_effects import baseline_effects
+from eirm_widgets.analysis import edits
+from eirm_widgets.analysis.study import person_edits
+from eirm_widgets.analysis.study.baseline_effects import baseline_effects
 
 DATA = ew.load_dataset("verbal_aggression")
 
@@ -53,3 +54,12 @@ def test_another_reference_group_changes_what_the_effects_mean():
     assert baseline_effects(study.baseline, study.fit) == estimates(study.baseline)
     study.edit_persons(person_edits.set_reference, "gender", "M")
     assert baseline_effects(study.baseline, study.fit) == {}
+
+
+def test_the_editor_shows_them():
+    editor = ew.QMatrixEditor(ew.Study(DATA))
+    editor.study.pin()
+    editor.study.edit(edits.set_reference, "behavior", "Scold")
+    rows = editor.effects["rows"]
+    shown = [row["baseline"] for row in rows]
+    assert shown == pytest.approx([row["estimate"] for row in rows], abs=1e-4)

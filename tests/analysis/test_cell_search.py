@@ -9,8 +9,8 @@ from scipy.stats import f as f_distribution
 
 import eirm_widgets as ew
 from benchmarks import what_if_study as study
-from eirm_widgets.analysis.cell_changes import changed_weights, screen
-from eirm_widgets.analysis.expansion import Expansion, expand
+from eirm_widgets.analysis.qmatrix.cell_changes import changed_weights, screen
+from eirm_widgets.analysis.qmatrix.expansion import Expansion, expand
 from eirm_widgets.core.stopping import stoppable
 from eirm_widgets.errors import NotIdentifiedError, Stopped
 from tests import plain
@@ -63,7 +63,7 @@ def test_every_gain_is_that_of_a_refit(case):
 def test_the_updates_are_least_squares(case):
     fit = CASES[case]()
     expansion = expand(fit, fit)
-    draws = expansion.draw(fit.structure.matrix, 5, np.random.default_rng(0))
+    draws = expansion.draw(fit.design_matrix, 5, np.random.default_rng(0))
     samples = np.column_stack([expansion.observed, draws])
 
     def squares(weights):
@@ -72,7 +72,7 @@ def test_the_updates_are_least_squares(case):
 
     changes, best = screen(fit, expansion, draws)
     changes = [change for change in changes if not np.isnan(change.gain)]
-    before = squares(fit.structure.matrix)
+    before = squares(fit.design_matrix)
     gains = np.array([before - squares(changed_weights(fit, change)) for change in changes])
     np.testing.assert_allclose([change.gain for change in changes], gains[:, 0], atol=1e-6)
     np.testing.assert_allclose(best, gains[:, 1:].max(axis=0, initial=0), atol=1e-6)

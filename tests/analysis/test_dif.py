@@ -4,8 +4,8 @@ import pytest
 from scipy.special import expit
 
 import eirm_widgets as ew
-from eirm_widgets.analysis.dif import dif_items, ets_class
-from eirm_widgets.analysis.multiplicity import holm
+from eirm_widgets.analysis.diagnostics.dif import dif_items, ets_class
+from eirm_widgets.analysis.diagnostics.multiplicity import holm
 
 VERBAL = ew.load_dataset("verbal_aggression")
 

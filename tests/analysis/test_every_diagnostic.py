@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import eirm_widgets as ew
-from eirm_widgets.models.scoring import METHODS
-from eirm_widgets.models.table import MODELS
+from eirm_widgets.models.catalog import MODELS
+from eirm_widgets.models.results.scoring import METHODS
 
 DIAGNOSTICS = {
     **{method: partial(ew.Fit.scores, method=method) for method in METHODS},
@@ -35,7 +35,7 @@ def fit_of(name, **keywords):
 
 def check(fit):
     for name, diagnostic in DIAGNOSTICS.items():
-        if "random_weights" in fit.options:
+        if name == "score table" and fit.spec.random_weights:
             refusal = "random_weights"
         elif name == "score table" and MODELS[fit.model].has_slopes:
             refusal = fit.label
@@ -47,6 +47,12 @@ def check(fit):
             if name == "item fit":
                 assert found["infit"].mean() == pytest.approx(1, abs=0.15)
                 numbers = numbers.iloc[:, :5] if fit.data.facet_names else numbers
+            if name == "ml" and fit.spec.random_weights:
+                # All at one end on the items of either mode leaves one of the two traits infinite.
+                means = fit.data.answers.T.groupby(fit.data.items["mode"]).mean().T
+                finite = np.isfinite(found["theta"]).groupby(level=0).all()
+                assert finite.tolist() == (~means.isin([0, 1]).any(axis=1)).tolist()
+                continue
             assert np.isfinite(np.asarray(numbers, float)).mean() > 0.9, name
             continue
         with pytest.raises(ew.InputError, match=refusal):

@@ -8,8 +8,8 @@ from scipy.special import expit
 
 import eirm_widgets as ew
 from benchmarks.diagnostics import under_a_true_model
-from eirm_widgets.analysis.score_group_test import _rest_totals
-from eirm_widgets.models import evidence
+from eirm_widgets.analysis.diagnostics.score_group_test import _rest_totals
+from eirm_widgets.core import answers as stored
 from tests import plain
 from tests.diagnosing import FITS, GRID, MIRT, answers_of, fitted, posterior
 
@@ -175,7 +175,9 @@ def test_the_totals_of_the_other_items_match_an_enumeration():
 
 def test_items_that_test_nothing_are_blank_and_the_rest_are_unmoved():
     answers = plain.problem(8, (1,) * 8).answers
-    odd = ew.fit(ew.Responses(answers.assign(passed=1, unseen=np.nan)), "rasch")
+    odd = ew.fit(
+        ew.Responses(more := answers.assign(passed=1, unseen=np.nan), columns=more.columns), "rasch"
+    )
     found, without = ew.item_fit(odd), ew.item_fit(ew.fit(ew.Responses(answers), "rasch"))
     assert found[8:][["infit", "outfit", "s_x2"]].isna().all(axis=None)
     columns = ["infit", "outfit", "s_x2", "df"]
@@ -200,5 +202,5 @@ def test_batches_change_nothing(name, monkeypatch):
         )
 
     whole = everything(fitted(name))
-    monkeypatch.setattr(evidence, "BATCH_ANSWERS", 500)
+    monkeypatch.setattr(stored, "BATCH", 500)
     assert_allclose(everything(fitted(name)), whole, atol=1e-7)

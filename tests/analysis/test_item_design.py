@@ -8,8 +8,8 @@ from scipy.special import expit
 from scipy.stats import multivariate_t, norm
 
 import eirm_widgets as ew
-from eirm_widgets.analysis import item_search
-from eirm_widgets.models.curves import category_probabilities
+from eirm_widgets.analysis.planning import item_search
+from eirm_widgets.core.families.curves import category_probabilities
 
 pytestmark = pytest.mark.filterwarnings("ignore:New item")
 FORMULA = "mode + situation + behavior"

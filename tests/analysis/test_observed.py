@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 
 import eirm_widgets as ew
-from eirm_widgets.analysis import observed
+from eirm_widgets.core.answers import AnswerTable
 
 VERBAL = ew.load_dataset("verbal_aggression")
 
@@ -62,7 +62,7 @@ def test_a_group_has_its_own_answers_on_its_own_curve():
 def test_a_new_q_matrix_does_not_count_the_persons_again(monkeypatch):
     data = ew.Responses(VERBAL.answers, VERBAL.items)
     before = ew.observed_proportions(ew.fit(data, "lpcm", "mode"), "S1DoCurse")
-    monkeypatch.delattr(observed, "_tally")
+    monkeypatch.delattr(AnswerTable, "column")
     edited = ew.fit(data.with_items(data.items.assign(odd=np.arange(24) % 2)), "lpcm", "odd")
     after = ew.observed_proportions(edited, "S1DoCurse")
     assert after["observed"].tolist() == before["observed"].tolist()

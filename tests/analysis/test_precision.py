@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.special import xlogy
 
 import eirm_widgets as ew
-from eirm_widgets.analysis.item_locations import half_way_points
+from eirm_widgets.analysis.diagnostics.item_locations import half_way_points
 from tests import plain
 from tests.diagnosing import FITS, fitted
 

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 import eirm_widgets as ew
-from eirm_widgets.models.unexplained import unexplained
 from scripts import simulate_carbon_cycle
 from tests.reference import PAPER
 
@@ -70,7 +69,7 @@ def test_a_fits_own_effects_give_its_steps_and_predictions(model, formula):
     assert built.predict(data.items).difficulty.to_numpy() == pytest.approx(expected)
 
     full = fit.with_residuals
-    given = {"covariance": full.covariance, "residual_variance": unexplained(fit).covariance}
+    given = {"covariance": full.covariance, "residual_variance": fit.unexplained}
     complete = ew.from_effects(full.effects, model, data.items, **given)
     pd.testing.assert_frame_equal(complete.predict(data.items), full.predict(data.items))
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import eirm_widgets as ew
-from eirm_widgets.analysis.cell_changes import screen
-from eirm_widgets.analysis.expansion import expand
+from eirm_widgets.analysis.qmatrix.cell_changes import screen
+from eirm_widgets.analysis.qmatrix.expansion import expand
 
 VERBAL = ew.load_dataset("verbal_aggression")
 CHECKS = [ew.search_cells, ew.search_terms, ew.cross_validate, ew.shuffle_baseline]
@@ -30,7 +30,7 @@ def fitted(keyword):
 @pytest.mark.parametrize("keyword", ["persons", "facets"])
 def test_searches_refit_with_the_keyword(keyword):
     fit = fitted(keyword)
-    again = partial(ew.fit, model=fit.model, **fit.options)
+    again = partial(ew.fit, model=fit.model, **fit.spec.keywords)
     best = ew.search_cells(fit, refits=1).table.iloc[0]
     items = fit.data.items
     items.loc[best["item"], best["property"]] = best["new"]

@@ -14,7 +14,7 @@ CELLS = [
 ]
 WRONG_CODE = "def gap(first, second):\n    return 12345\n\nlesson.exercise('gap', gap)"
 STATUS_LINE = """import eirm_widgets as ew
-from eirm_widgets.widgets.panels import StatusLine
+from eirm_widgets.widgets.controls.panels import StatusLine
 StatusLine(ew.Study(ew.load_dataset("verbal_aggression")))"""
 LOOKS = """button => ["color", "background", "font", "height"].map(
     name => getComputedStyle(button)[name])"""

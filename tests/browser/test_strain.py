@@ -67,7 +67,7 @@ def test_rapid_edits_end_on_the_right_fit_spare_a_neighbour_and_outlive_a_reload
 # The GPCM takes until `release` is set, and does not notice that it was asked to stop.
 STUBBORN = """
 import threading
-from eirm_widgets.analysis import lineup
+from eirm_widgets.analysis.study import lineup
 release, finished = threading.Event(), threading.Event()
 def fit(data, model, *arguments, **keywords):
     if model != "gpcm":
@@ -114,8 +114,8 @@ def test_long_fits_can_be_stopped_and_never_show_up_on_other_data(lab):
 
 CENSUS = """
 import gc, weakref, ipywidgets
-from eirm_widgets.models.results import Fit
-from eirm_widgets.widgets import history
+from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.widgets.state import history
 # A short history is full before the first count.
 history._MOST_UNDOS = 20
 def census():

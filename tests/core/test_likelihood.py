@@ -1,15 +1,21 @@
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import eirm_widgets as ew
-from eirm_widgets.core import newton
-from eirm_widgets.core.rasch import Likelihood
+from eirm_widgets.core import threads
+from eirm_widgets.core.integration.grid import Grid
+from eirm_widgets.core.likelihood import blocks
+from eirm_widgets.core.likelihood.marginal import Likelihood
+from eirm_widgets.core.likelihood.objective import Wanted
+from eirm_widgets.core.optimize import cholesky, newton
 from eirm_widgets.core.stopping import stoppable
-from eirm_widgets.core.tally import category_mask
 from eirm_widgets.errors import Stopped
+from eirm_widgets.models.problem import compile_problem
+from eirm_widgets.models.spec import Spec
 from tests import plain
 
 MIXED = (1, 2, 3, 2, 4, 1, 2, 3)
@@ -19,18 +25,117 @@ MIXED = (1, 2, 3, 2, 4, 1, 2, 3)
 @pytest.mark.parametrize("sd", [0.2, 1.7])
 def test_value_and_derivatives(missing, sd):
     data = plain.problem(1, MIXED, 120, missing=missing)
-    likelihood = Likelihood(data.coded.tally, data.max_scores, category_mask(data.max_scores))
-    point = np.append(np.random.default_rng(2).normal(size=sum(MIXED)), np.log(sd))
+    likelihood = compile_problem(data, Spec("pcm")).objective().likelihood
+    point = np.append(np.random.default_rng(2).normal(size=sum(MIXED)), sd)
 
     def at(point):
-        return likelihood(point[:-1], np.exp(point[-1]))
+        return likelihood.evaluate(point, Wanted.INFORMATION)
 
-    exact = plain.deviance(data.answers, plain.by_item(data, point[:-1]), sd**2)
+    variance = sd**2 + likelihood.smallest_sd**2
+    exact = plain.deviance(data.answers, plain.by_item(data, point[:-1]), variance)
     assert -2 * at(point).value == pytest.approx(exact, abs=1e-6)
-    slopes = plain.numerical_gradient(lambda x: at(x).value, point)
-    assert_allclose(at(point).gradient(), slopes, atol=1e-5)
-    curvature = plain.numerical_gradient(lambda x: at(x).gradient(), point)
+    slopes = plain.numerical_gradient(lambda x: at(x).value, point, 2e-5)
+    assert_allclose(at(point).gradient, slopes, atol=1e-5)
+    curvature = plain.numerical_gradient(lambda x: at(x).gradient, point, 1e-5)
     assert_allclose(at(point).information, -curvature, atol=1e-5)
+
+
+def with_persons(seed, max_scores, n_persons, missing, keyed=False):
+    data, random = (
+        plain.problem(seed, max_scores, n_persons, missing=missing),
+        np.random.default_rng(seed),
+    )
+    persons = pd.DataFrame(
+        {"age": random.normal(size=n_persons), "group": np.resize([*"fmx"], n_persons)}
+    )
+    items = data.items.drop(columns="max_score").assign(key=1) if keyed else data.items
+    return ew.Responses(data.answers, items, persons)
+
+
+@pytest.mark.parametrize(
+    ("model", "keywords"),
+    [
+        *((model, {"persons": "age"}) for model in ("3pl", "nrm", "nested_2pl", "nested_3pl")),
+        *((model, {"persons": "age", "dif": "group:item"}) for model in ("pcm", "gpcm", "grm")),
+        ("pcm", {"persons": "age", "dif": "group:a", "random_weights": "x"}),
+    ],
+)
+def test_each_family_has_the_derivatives_of_its_value(model, keywords):
+    data = with_persons(2, (1 if model == "3pl" else 3,) * 5, 300, 0.15, "nested" in model)
+    problem = compile_problem(data, Spec.of(model, **keywords))
+    objective, start = problem.objective(), problem.start()
+    point = start + np.random.default_rng(0).uniform(0, 0.08, len(start))
+    objective.likelihood.grids = [Grid(30.0, may_coarsen=0) for _ in objective.likelihood.grids]
+    here = objective.evaluate(point, Wanted.INFORMATION)
+    slopes = plain.numerical_gradient(
+        lambda x: objective.evaluate(x, Wanted.VALUE).value, point, 1e-5
+    )
+    curvature = plain.numerical_gradient(
+        lambda x: objective.evaluate(x, Wanted.GRADIENT).gradient, point, 1e-5
+    )
+    assert_allclose(here.gradient, slopes, atol=1e-5)
+    assert_allclose(here.information, -curvature, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("model", "keywords"),
+    [
+        ("pcm", {}),
+        ("pcm", {"dif": "group:item"}),
+        ("pcm", {"random_weights": "a"}),
+        ("grm", {"persons": "age"}),
+    ],
+)
+@pytest.mark.parametrize("missing", [0, 0.3])
+def test_the_fast_paths_agree_with_the_general_one(model, keywords, missing):
+    problem = compile_problem(with_persons(3, MIXED, 400, missing), Spec.of(model, **keywords))
+    objective = problem.objective()
+    fast, point = objective.likelihood, objective.parameters(problem.start() + 0.03)
+    grouping = blocks.group_persons(
+        problem.persons.met.answers,
+        fast.items,
+        fast.variants,
+        blocks.Population(problem.covariates),
+        shortcuts=False,
+    )
+    general = Likelihood(
+        grouping, fast.counts, fast.items, fast.variants, unit_variance=model == "grm"
+    )
+    assert not grouping.by_total
+    assert not any(len(block.groups.usual) for block in grouping.blocks)
+    # No node is skipped, however low the posterior is there.
+    general.grids = [Grid(30.0, negligible=60.0) for _ in general.grids]
+    fast.grids = [Grid(30.0) for _ in fast.grids]
+    one, other = (each.evaluate(point, Wanted.INFORMATION) for each in (fast, general))
+    assert one.value == pytest.approx(other.value, abs=1e-7)
+    assert_allclose(one.gradient, other.gradient, atol=1e-6)
+    assert_allclose(one.information, other.information, atol=1e-5)
+
+
+@pytest.mark.parametrize("model", ["pcm", "grm"])
+def test_the_digits_do_not_depend_on_the_number_of_threads(model, monkeypatch):
+    fits = []
+    for n_threads in (1, 2, 5):
+        monkeypatch.setattr(threads, "N_THREADS", n_threads)
+        threads._pool.cache_clear()
+        fits.append(ew.fit(plain.problem(8, (2,) * 20, 20_000, missing=0.3), model))
+    threads._pool.cache_clear()
+    assert len(fits[0].problem.grouping.blocks) > 1
+    assert len({fit.deviance for fit in fits}) == 1
+    assert all(fit.parameters.equals(fits[0].parameters) for fit in fits)
+
+
+def test_a_factor_in_tiles_is_lapacks(monkeypatch):
+    monkeypatch.setattr(cholesky, "TILE", 7)
+    root = np.random.default_rng(0).normal(size=(60, 30))
+    matrix = root.T @ root
+    factor, saddle = matrix.copy(), matrix - np.diag(np.arange(30) == 20) * 1e3
+    assert cholesky.factorise(factor)
+    assert_allclose(factor, np.linalg.cholesky(matrix), atol=1e-12)
+    assert_allclose(cholesky.times(factor, root.T), factor @ root.T, atol=1e-12)
+    assert_allclose(cholesky.invert(factor), np.linalg.inv(np.linalg.cholesky(matrix)), atol=1e-12)
+    assert not cholesky.factorise(saddle)
+    assert (saddle.diagonal() > 0).all()
 
 
 @pytest.mark.parametrize(

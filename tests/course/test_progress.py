@@ -16,7 +16,7 @@ from eirm_widgets.course.progress import (
     parse_progress,
 )
 from eirm_widgets.course.progress_file import ProgressFile, shared_progress_file
-from eirm_widgets.widgets.study import Study
+from eirm_widgets.widgets.state.study import Study
 
 
 def take_away():

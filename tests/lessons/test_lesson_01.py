@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from eirm_widgets.analysis.observed import observed_proportions
+from eirm_widgets.analysis.diagnostics.observed import observed_proportions
 from eirm_widgets.course.sheets.lesson_01 import EXERCISES, HOMEWORK
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import eirm_widgets as ew
-from eirm_widgets.analysis.item_locations import half_way_points, step_table
+from eirm_widgets.analysis.diagnostics.item_locations import half_way_points, step_table
 from eirm_widgets.course.sheets.item_parameters import estimates
 from eirm_widgets.course.sheets.lesson_13 import HOMEWORK
 

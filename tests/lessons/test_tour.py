@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import eirm_widgets as ew
-from eirm_widgets.analysis.step_agreement import step_agreement
-from eirm_widgets.models.curves import category_probabilities
+from eirm_widgets.analysis.comparison.step_agreement import step_agreement
+from eirm_widgets.core.families.curves import category_probabilities
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ import pytest
 
 import eirm_widgets as ew
 from eirm_widgets.errors import NotIdentifiedError
-from eirm_widgets.models.formula import Formula, parse_formula
-from eirm_widgets.models.identification import identified_formula
+from eirm_widgets.models.design.formula import Formula, parse_formula
+from eirm_widgets.models.design.identification import identified_formula
 from tests import plain
 
 

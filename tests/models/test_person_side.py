@@ -148,8 +148,8 @@ def test_a_random_weight_is_the_peak_of_a_plain_likelihood():
 
     slopes = plain.numerical_gradient(variance_and_correlation, peak)
     errors = np.sqrt((slopes.T @ covariance @ slopes).diagonal())
-    assert_allclose(fit.random_errors, errors, rtol=2e-3)
-    assert all(f"(se {error:.3f})" in repr(fit) for error in fit.random_errors)
+    assert_allclose(fit.weight_errors, errors, rtol=2e-3)
+    assert all(f"(se {error:.3f})" in repr(fit) for error in fit.weight_errors)
 
 
 def two_groups(seed, dif=0.0, n_persons=500):
@@ -253,8 +253,8 @@ def test_a_rater_with_items_of_their_own_is_named():
         ("pcm", {"dif": "gender:item + gender:mode"}, "Keep one"),
         ("pcm", {"facets": "rater"}, "no facet 'rater'"),
         ("pcm", {"random_weights": "behavior"}, "two levels"),
-        ("pcm", {"random_weights": "mode", "persons": "anger"}, "cannot be combined with persons"),
-        ("gpcm", {"dif": "gender:mode"}, "cannot take dif"),
+        ("gpcm", {"random_weights": "mode"}, "takes no random_weights"),
+        ("nrm", {"dif": "gender:mode"}, "takes no dif"),
         (
             "pcm",
             {"anchors": pd.DataFrame({"item": ["x"], "step": 1, "difficulty": 0})},

@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import eirm_widgets as ew
-from eirm_widgets.models.table import MODELS
+from eirm_widgets.models.catalog import MODELS
 from tests import plain
 
 pytestmark = pytest.mark.parametrize("seed", range(3))

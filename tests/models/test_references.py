@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import eirm_widgets as ew
-from eirm_widgets.models.table import MODELS
+from eirm_widgets.models.catalog import MODELS
 from tests.reference import PAPER, PEERS, dataset
 
 STUDY = PAPER["verbal_aggression"]

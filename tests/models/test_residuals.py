@@ -8,8 +8,8 @@ from scipy.stats import multivariate_normal, t
 
 import eirm_widgets as ew
 from benchmarks.what_if_study import MODELS, coverage
-from eirm_widgets.core.rasch import Likelihood
-from eirm_widgets.models.prediction import ExtrapolationWarning
+from eirm_widgets.core.likelihood.objective import Wanted
+from eirm_widgets.models.results.prediction import ExtrapolationWarning
 from tests import plain
 
 FORMULA = "mode + situation + behavior"
@@ -32,7 +32,10 @@ def test_the_deviance_agrees_with_importance_sampling(model):
     fit = ew.fit(data, model, "x", item_residuals=True)
     loadings = np.kron(np.eye(8), np.eye(2) if model == "lpcm" else np.ones((2, 1)))
     prior = np.kron(np.eye(8), np.atleast_2d(fit.residual_variance))
-    likelihood = Likelihood(data.coded.tally, data.max_scores, np.ones((8, 3), bool))
+
+    def likelihood(steps, sd):
+        return fit.solution.objective.likelihood.evaluate(np.append(steps, sd), Wanted.INFORMATION)
+
     explained, sd = fit.explained_steps[0], np.sqrt(fit.variance)
     mode = np.linalg.lstsq(loadings, fit.step_difficulties - explained)[0]
     curvature = loadings.T @ likelihood(fit.step_difficulties, sd).information[:-1, :-1] @ loadings
@@ -106,7 +109,7 @@ def test_the_mfrm_uses_the_mean_deviations_and_says_so(data):
     location = fit.contrast({"Intercept": 1, "Do": 1, "Curse": 1}).estimate
     mean = effects.estimate[effects.kind == "deviation"].mean()
     assert_allclose(found.difficulty, [location + mean, location - mean])
-    assert "mean of the fitted" in found.attrs["notes"][0]
+    assert "mean of the known" in found.attrs["notes"][0]
 
 
 def test_what_cannot_be_predicted_is_named(data):
@@ -117,7 +120,7 @@ def test_what_cannot_be_predicted_is_named(data):
         fit.predict(NEW.drop(columns="mode"))
     with pytest.raises(ew.InputError, match="cannot predict"):
         ew.fit(data, "pcm").predict(NEW)
-    with pytest.raises(ew.InputError, match="no formula"):
+    with pytest.raises(ew.InputError, match="takes no item_residuals"):
         ew.fit(data, "pcm", item_residuals=True)
     with pytest.warns(ExtrapolationWarning, match="x = 9 is outside"):
         ew.fit(plain.problem(0), "lpcm", "x").predict({"x": 9})

@@ -2,9 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.optimize import minimize
+from scipy.special import softmax
+from scipy.stats import multivariate_normal
 
 import eirm_widgets as ew
-from eirm_widgets.models import evidence
+from eirm_widgets.core.likelihood import blocks
+from eirm_widgets.models.design import variants
 from tests import plain
 from tests.diagnosing import FITS, GRID, MIRT, answers_of, fitted, mode, posterior
 
@@ -86,7 +90,8 @@ def test_a_score_depends_on_the_persons_own_answers_only(name, method):
 def test_batches_change_nothing(name, monkeypatch):
     fit = fitted(name)
     whole = [fit.scores(method=method) for method in ("eap", "wle")]
-    monkeypatch.setattr(evidence, "BATCH_ANSWERS", 1500)
+    monkeypatch.setattr(blocks, "MOST_GROUPS", 32)
+    monkeypatch.setattr(variants, "_plain_groupings", {})
     assert_allclose([fit.scores(method=method) for method in ("eap", "wle")], whole, atol=1e-9)
 
 
@@ -108,7 +113,7 @@ def test_absent_items_are_unanswered_and_unknown_ones_are_refused():
     assert_allclose(shorter, fit.scores(answers.assign(S1DoShout=np.nan), "wle"))
     assert "lack 'S1DoShout'" in notes(shorter)
     with pytest.raises(ew.InputError, match="does not know the items 'new'"):
-        fit.scores(ew.Responses(answers.assign(new=1)))
+        fit.scores(ew.Responses(answers.assign(new=1), columns=[*answers, "new"]))
 
 
 def test_somebody_with_no_answers():
@@ -176,8 +181,35 @@ def test_bad_input_is_named():
         fit.scores(pd.DataFrame({"a": [1]}))
 
 
-def test_random_weights_are_refused_by_name():
-    fit = ew.fit(fitted("pcm").data.dichotomize(), "lltm", "mode", random_weights="mode")
-    for analysis in (ew.Fit.scores, ew.item_fit, ew.person_fit, ew.reliability, ew.score_table):
-        with pytest.raises(ew.InputError, match="random_weights"):
-            analysis(fit)
+@pytest.mark.parametrize("method", METHODS)
+def test_two_traits_match_a_plain_integral_or_search(method):
+    data = ew.load_dataset("verbal_aggression")
+    fit = ew.fit(data, "lpcm", "mode + behavior", random_weights="mode", persons="anger")
+    table, steps = fit.scores(method=method), plain.by_item(data, fit.step_difficulties)
+    assert table.index.names == ["person", "dimension"]
+    does, means = (data.items["mode"] == "Do").to_numpy(), fit.person_means(data)
+    grid = np.stack(np.meshgrid(*[np.linspace(-7, 7, 141)] * 2), axis=-1).reshape(-1, 2)
+    for person in (0, 5, 11):
+        prior = multivariate_normal([means[person], 0], fit.weight_covariance)
+        answers = data.answers.iloc[person].astype(int)
+
+        def log_density(at, answers=answers, prior=prior):
+            at, total, by_mode = np.atleast_2d(at), 0, [0, 0]
+            for own, is_do, score in zip(steps, does, answers, strict=True):
+                logs = plain.log_probabilities(own, at[:, 0] - is_do * at[:, 1])
+                total += logs[score]
+                mean, square = np.arange(3) ** np.array([[1], [2]]) @ np.exp(logs)
+                by_mode[int(is_do)] += square - mean**2
+            if method == "wle":
+                return total + np.log(by_mode[0] * by_mode[1]) / 2
+            return total + (0 if method == "ml" else prior.logpdf(at))
+
+        found = table.loc[data.persons.index[person]]
+        assert found.index.tolist() == ["theta", "mode"]
+        if method == "eap":
+            weights = softmax(log_density(grid))
+            assert_allclose(found["theta"], weights @ grid, atol=1e-5)
+            assert_allclose(found["se"] ** 2, weights @ grid**2 - (weights @ grid) ** 2, atol=1e-5)
+        else:
+            peak = minimize(lambda at: -log_density(at)[0], np.zeros(2), tol=1e-7).x
+            assert_allclose(found["theta"], peak, atol=1e-4)

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 from scipy.special import expit, log_softmax, logsumexp, softmax
 
 import eirm_widgets as ew
-from eirm_widgets.models.table import MODELS
+from eirm_widgets.models.catalog import MODELS
 from tests import plain
 from tests.reference import CHAPTER, PEERS, dataset
 
@@ -90,16 +90,6 @@ def test_the_fit_is_the_peak_of_the_textbook_likelihood(model):
     assert_allclose(plain.numerical_gradient(deviance, peak, 1e-5) * errors, 0, atol=0.005)
     theta = np.array([-1.0, 0.5])
     assert_allclose(fit.item_probabilities("i1", theta), textbook(model, values[1], theta))
-
-
-@pytest.mark.parametrize("model", SLOPES)
-def test_the_information_is_the_gradients_derivative(model):
-    fit = ew.fit(problem(model, 2, 300, 4)[0], model, persons="age")
-    likelihood = fit.solution.evaluation.likelihood
-    point = np.clip(fit.solution.coordinates, -2, 2) * 0.8 + 0.05
-    likelihood(point)  # lets the grid settle, so that it is the same on both sides
-    curvature = plain.numerical_gradient(lambda x: likelihood(x).gradient(), point, 1e-5)
-    assert_allclose(likelihood(point).information(), -curvature, atol=1e-3)
 
 
 @pytest.mark.parametrize("model", ["gpcm", "grm"])

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import eirm_widgets as ew
-from eirm_widgets.models.table import MODELS
+from eirm_widgets.models.catalog import MODELS
 
 AWKWARD = (
     "plain", "20 persons", "2 items", "11 categories", "no variance", "huge variance",

@@ -61,7 +61,7 @@ def _shifted(random, fit):
     effects, weights = _person_side(fit)
     spreads = np.ptp(weights, axis=(1, 2)) + (np.ptp(weights, axis=(1, 2)) == 0)
     move = np.tensordot(random.normal(size=len(effects)) / spreads, weights, 1)
-    if "anchors" not in fit.options:
+    if "anchors" not in fit.spec.keywords:
         move -= move.mean()  # as the items' intercept would
     return np.tensordot(effects, weights, 1), move
 
@@ -88,8 +88,8 @@ def rasch_family(random, fit):
     intercepts = _intercepts(fit, offsets.mean())
     categories = np.arange(intercepts.shape[1])
     span = np.linalg.qr(design / np.abs(design).max(axis=0))[0]
-    if "anchors" in fit.options:
-        span = span @ null_space(span[: len(fit.options["anchors"])])
+    if fit.spec.anchors is not None:
+        span = span @ null_space(span[: len(fit.spec.keywords["anchors"])])
     step_move = (span @ random.normal(size=span.shape[1])).reshape(n_items, -1)
 
     # The residuals move by Σ r, which adds 2 r·u + r·Σ·r to their share of the deviance.

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import eirm_widgets as ew
-from eirm_widgets.models.table import MODELS
+from eirm_widgets.models.catalog import MODELS
 from tests.strain import surfaces
 from tests.strain.problems import problem
 

@@ -5,7 +5,7 @@ from itertools import combinations
 import bqplot
 import numpy as np
 
-from eirm_widgets.widgets.label_layout import LINE_HEIGHT, text_width
+from eirm_widgets.widgets.plots.label_layout import LINE_HEIGHT, text_width
 
 
 def use(plot, control, value=None):

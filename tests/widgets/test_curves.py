@@ -4,8 +4,8 @@ import pytest
 from scipy.optimize import isotonic_regression
 
 import eirm_widgets as ew
-from eirm_widgets.analysis.observed import observed_proportions
-from eirm_widgets.widgets.label_layout import spread
+from eirm_widgets.analysis.diagnostics.observed import observed_proportions
+from eirm_widgets.widgets.plots.label_layout import spread
 from tests.widgets.plot_tools import colliding_labels, control_names, labels, record_messages, use
 
 

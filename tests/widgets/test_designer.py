@@ -100,7 +100,9 @@ def test_out_of_sight_it_waits(study):
 
 
 def test_a_long_residual_fit_runs_in_the_background(study, monkeypatch):
-    monkeypatch.setattr("eirm_widgets.widgets.designer.fits_are_short", lambda *_, **__: False)
+    monkeypatch.setattr(
+        "eirm_widgets.widgets.controls.designer.fits_are_short", lambda *_, **__: False
+    )
 
     async def scenario():
         designer = ew.ItemDesigner(study)

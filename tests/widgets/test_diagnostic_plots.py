@@ -4,8 +4,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import eirm_widgets as ew
-from eirm_widgets.widgets import item_fit
-from eirm_widgets.widgets.diagnostic_plot import Choice
+from eirm_widgets.widgets.plots import item_fit
+from eirm_widgets.widgets.plots.diagnostic_plot import Choice
 from tests import plain
 from tests.widgets.plot_tools import colliding_labels, control_names, labels, use
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import eirm_widgets as ew
-from eirm_widgets.widgets.plot_canvas import PAPER
+from eirm_widgets.widgets.plots.plot_canvas import PAPER
 from tests.widgets.plot_tools import click, control_names, labels, use
 
 VERBAL = ew.load_dataset("verbal_aggression")

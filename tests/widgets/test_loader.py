@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 import eirm_widgets as ew
 from eirm_widgets.data.coding.limits import MOST_UPLOAD_BYTES
 from eirm_widgets.data.datasets import DATASETS
-from eirm_widgets.widgets.control_names import LOADER_CONTROLS
+from eirm_widgets.widgets.state.control_names import LOADER_CONTROLS
 
 AGGRESSION = ew.load_dataset("verbal_aggression")
 ANSWERS = AGGRESSION.answers

@@ -6,8 +6,8 @@ import pytest
 
 import eirm_widgets as ew
 from eirm_widgets.analysis.edits import QMatrix
-from eirm_widgets.analysis.pasting import describe_paste, paste
-from eirm_widgets.models.formula import parse_formula
+from eirm_widgets.analysis.qmatrix.pasting import describe_paste, paste
+from eirm_widgets.models.design.formula import parse_formula
 
 ITEMS = pd.DataFrame(
     {

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 import eirm_widgets as ew
-from eirm_widgets.analysis import edits, person_edits
-from eirm_widgets.widgets.panels import study_script
+from eirm_widgets.analysis import edits
+from eirm_widgets.analysis.study import person_edits
+from eirm_widgets.widgets.controls.panels import study_script
 
 BUNDLED = ew.load_dataset("verbal_aggression")
 ROWS = np.arange(316)
@@ -206,3 +207,12 @@ def test_persons_with_several_raters():
     assert study.data.n_persons == np.isfinite(group).sum()
     assert not study.stale
     assert_same(run(study_script(study), data=data)["fit"], study.fit)
+
+
+def test_a_saved_baseline_keeps_its_own_coding(tmp_path):
+    study = ew.Study(DATA, "lpcm", "mode", persons="school")
+    study.pin()
+    study.edit_persons(person_edits.make_categorical, "school")
+    assert_same(ew.Study.load(study.save(tmp_path / "a.eirm")).baseline, study.baseline)
+    study.edit_persons(person_edits.mark_missing, "school", [3])
+    assert_same(ew.Study.load(study.save(tmp_path / "a.eirm")).baseline, study.baseline)

@@ -1,7 +1,7 @@
 import pytest
 
 import eirm_widgets as ew
-from eirm_widgets.widgets.panels import CodeView
+from eirm_widgets.widgets.controls.panels import CodeView
 
 
 @pytest.fixture
@@ -118,18 +118,17 @@ def test_menus_build_formulas_with_any_names_quoted(selector):
     assert selector.study.keywords == {}
 
 
-def test_clashes_are_explained_from_both_sides(selector):
+def test_only_the_model_excludes_a_keyword(selector):
     assert selector.extensions["random_weights"]["names"] == ["mode", "situation"]
     selector.handle({"op": "persons", "factors": ["anger"], "on": True})
-    assert "person variables" in selector.extensions["random_weights"]["excluded"]
-    assert selector.extensions["dif"]["excluded"] is None
     selector.study.random_weights = "mode"
-    assert "random weight" in selector.extensions["persons"]["excluded"]
-    assert "random weight" in selector.residuals["excluded"]
-    assert "cannot be combined" in selector.study.status
-    selector.handle({"op": "choose", "model": "gpcm"})
+    assert not any(
+        selector.extensions[name]["excluded"] for name in ("persons", "dif", "random_weights")
+    )
+    assert selector.study.fit.spec.parts(selector.study.data) == ["persons", "random_weights"]
+    selector.handle({"op": "choose", "model": "nrm"})
     assert selector.extensions["persons"]["excluded"] is None
-    assert selector.extensions["dif"]["excluded"] == "The GPCM cannot take DIF."
+    assert selector.extensions["dif"]["excluded"] == "The NRM cannot take DIF."
 
 
 def test_controls_appear_only_for_what_the_data_have(selector):

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 import eirm_widgets as ew
-from eirm_widgets.analysis import edits, lineup
+from eirm_widgets.analysis import edits
+from eirm_widgets.analysis.study import lineup
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.errors import Stopped
 

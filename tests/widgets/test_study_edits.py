@@ -3,7 +3,7 @@ import pytest
 
 import eirm_widgets as ew
 from eirm_widgets.analysis import edits
-from eirm_widgets.models.formula import parse_formula
+from eirm_widgets.models.design.formula import parse_formula
 
 
 @pytest.fixture

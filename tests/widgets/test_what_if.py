@@ -7,8 +7,8 @@ import pytest
 
 import eirm_widgets as ew
 from eirm_widgets.analysis import edits
-from eirm_widgets.widgets.follow_up import FollowUp
-from eirm_widgets.widgets.pilot import read_sizes
+from eirm_widgets.widgets.controls.pilot import read_sizes
+from eirm_widgets.widgets.state.follow_up import FollowUp
 from tests.widgets.plot_tools import control_names, use
 
 VERBAL = ew.load_dataset("verbal_aggression")
@@ -117,7 +117,7 @@ def test_the_views_follow_a_study_through_keywords_and_slopes():
     editor = ew.QMatrixEditor(study, shading=True)
     designer, planner = ew.ItemDesigner(study), ew.PilotPlanner(study)
     study.dif = "gender:mode"
-    assert "do not allow for" in editor.cell_search["problem"] and "“DIF for”" in planner.obstacle
+    assert "does not allow for" in editor.cell_search["problem"] and "“DIF for”" in planner.obstacle
     assert "reference group" in " ".join(designer.panel.result["notes"])
     study.dif, study.persons = None, "gender"
     assert len(editor.cell_search["changes"]) == 24 and "Explain θ by" in planner.obstacle

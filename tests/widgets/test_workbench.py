@@ -6,7 +6,7 @@ import pytest
 
 import eirm_widgets as ew
 from eirm_widgets.analysis import edits
-from eirm_widgets.widgets.panels import study_script
+from eirm_widgets.widgets.controls.panels import study_script
 from eirm_widgets.widgets.workbench import FURTHER_VIEWS
 
 AWKWARD = ['<img onerror="x">', "=1+1", "50%_a", '__import__("os")', "a`b\\c", "é 'f'\n(g)"]
@@ -156,7 +156,7 @@ def test_a_lesson_can_leave_parts_out(data):
 
 
 def test_a_fit_that_did_not_converge_says_so_in_every_view(data, monkeypatch):
-    monkeypatch.setattr("eirm_widgets.models.results.Fit.converged", False)
+    monkeypatch.setattr("eirm_widgets.models.results.fitted.Fit.converged", False)
     workbench = ew.Workbench(data)
     workbench.study.pin()
     workbench.tabs.selected = "Compare models"
@@ -204,5 +204,5 @@ def test_the_first_drawing_imports_nothing_that_it_does_not_show():
     command = [sys.executable, "-c", f"{code}; print(*sys.modules)"]
     imported = set(subprocess.run(command, capture_output=True, text=True).stdout.split())
     further = {f"eirm_widgets.widgets.{v.source.split(':')[0]}" for v in FURTHER_VIEWS.values()}
-    assert "eirm_widgets.widgets.curves" in imported
+    assert "eirm_widgets.widgets.plots.curves" in imported
     assert not imported & {"matplotlib", "scipy.stats", "scipy.optimize", *further}

@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from eirm_widgets.analysis.comparison.step_agreement import StepAgreement, step_agreement
+from eirm_widgets.analysis.diagnostics.item_curves import observed_points
+from eirm_widgets.analysis.diagnostics.precision import theta_range
 from eirm_widgets.analysis.export.printing import number, printable
 from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import main_effects, unit
-from eirm_widgets.analysis.item_curves import observed_points
-from eirm_widgets.analysis.precision import theta_range
-from eirm_widgets.analysis.step_agreement import StepAgreement, step_agreement
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.errors import InputError
 
@@ -144,7 +144,7 @@ def _curves(analysis: Analysis, items: list[str]) -> Figure:
     alike = all(each == longest[: len(each)] for each in labels)
     for axes, item in zip(grid, items, strict=False):
         stop_if_asked()
-        seen = observed_points(fit, item, "category") if fit.random_part is None else None
+        seen = observed_points(fit, item, "category")
         for score, curve in enumerate(fit.item_probabilities(item, theta).T):
             style = _points(score)
             label = _short(longest[score], 18) if alike else f"Score {score}"

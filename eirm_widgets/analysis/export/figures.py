@@ -13,8 +13,7 @@ from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import main_effects, shows_effects
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.errors import InputError, listing
-from eirm_widgets.models.results import Fit
-from eirm_widgets.models.table import MODELS
+from eirm_widgets.models.results.fitted import Fit
 
 #: A figure with a row or a panel for each of more than these could not be read.
 _MOST_ROWS = 150
@@ -67,14 +66,12 @@ def why_not(fit: Fit, name: str) -> str | None:
     """Why a figure cannot be drawn, if it cannot."""
     if name == "steps" and not fit.has_steps:
         return f"The {fit.label} has no step difficulties to draw. Draw its 'curves'."
-    if name == "agreement" and (MODELS[fit.model].has_slopes or fit.structure.weights is None):
+    if name == "agreement" and (not fit.restricts_steps):
         return "This model estimates every item freely. Choose one that restricts the steps."
     if name == "effects" and not shows_effects(fit):
         return "This model has no effects but each item's own. Draw its 'steps' or 'curves'."
     if name == "effects" and main_effects(fit)["label"].nunique() > _MOST_ROWS:
         return f"A figure holds up to {_MOST_ROWS} effects. Export them as a table."
-    if name == "information" and fit.random_part is not None:
-        return "With random_weights= persons differ in two ways, so no one curve holds for all."
     return None
 
 

@@ -4,14 +4,14 @@ from importlib.metadata import version
 
 import pandas as pd
 
-from eirm_widgets.analysis import script
+from eirm_widgets.analysis.export import script
+from eirm_widgets.analysis.export.literals import literal
+from eirm_widgets.analysis.export.person_script import vouching
 from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import shows_effects
-from eirm_widgets.analysis.literals import literal
-from eirm_widgets.analysis.person_script import vouching
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.models.results import Fit
+from eirm_widgets.models.results.fitted import Fit
 
 
 def program(analysis: Analysis) -> str:
@@ -53,11 +53,11 @@ def program(analysis: Analysis) -> str:
 
 
 def _arguments(made: Fit) -> str:
-    return script.arguments(made.model, made.formula, made.options)
+    return script.arguments(made.model, made.formula, made.spec.keywords)
 
 
 def _person_variables(fits: tuple[Fit, ...]) -> list[str]:
-    regressions = filter(None, (each.extras.regression for each in fits))
+    regressions = filter(None, (each.regression for each in fits))
     return list(dict.fromkeys(name for each in regressions for name in each.coding.formula.factors))
 
 

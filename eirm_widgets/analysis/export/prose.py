@@ -9,11 +9,11 @@ from eirm_widgets.analysis.comparison import likelihood_ratio
 from eirm_widgets.analysis.export.printing import number, p_value
 from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import called, reference_levels
-from eirm_widgets.core.tally import UNANSWERED
+from eirm_widgets.core.answers import UNANSWERED
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import listing
-from eirm_widgets.models.results import Fit
-from eirm_widgets.models.table import MODELS
+from eirm_widgets.models.catalog import MODELS
+from eirm_widgets.models.results.fitted import Fit
 
 
 def methods(analysis: Analysis) -> str:
@@ -27,15 +27,15 @@ def findings(analysis: Analysis) -> str:
     fit = analysis.fit
     text = f"The deviance was {fit.deviance:.2f}, with {fit.n_params:,} parameters."
     if not MODELS[fit.model].has_slopes:
-        which = "variance" if fit.extras.regression is None else "residual variance"
+        which = "variance" if fit.regression is None else "residual variance"
         text += f" The {which} of θ was {number(fit.variance)}."
-    if fit.residual_part is not None:
-        variances = [number(each) for each in fit.residual_part.ml_covariance.diagonal()]
+    if fit.laplace is not None:
+        variances = [number(each) for each in fit.laplace.ml_covariance.diagonal()]
         by_step = ", by step," if len(variances) > 1 else ""
         text += f" The item residuals' variance{by_step} was {_series(variances)}."
-    if fit.random_part is not None:
+    if len(fit.traits.names) > 1:
         text += (
-            f" The random weight had a variance of {number(fit.random_part.to_numpy()[1, 1])}, and "
+            f" The random weight had a variance of {number(fit.covariance_of_traits[1, 1])}, and "
             f"a correlation with θ of {number(fit.weight_correlation or 0)}."
         )
     table = analysis.comparison.table.query("converged")
@@ -78,7 +78,7 @@ def caveats(analysis: Analysis) -> Iterator[str]:
             "DIF is relative: a shift that all items share cannot be told from a difference in the "
             "groups' means."
         )
-    if "anchors" in fit.options:
+    if fit.spec.anchors is not None:
         yield "The anchors are taken as exact, so their own error is in no standard error."
     yield (
         "No p value is adjusted for the number of tests, or for any models and Q-matrices that "
@@ -117,11 +117,11 @@ def _model(fit: Fit) -> Iterator[str]:
     if references := reference_levels(fit):
         levels = _series([f"{level} for {name}" for name, level in references.items()])
         yield f"Factors were treatment coded, against {levels}."
-    mean = "estimated" if "anchors" in fit.options else "fixed at 0"
+    mean = "estimated" if fit.spec.anchors is not None else "fixed at 0"
     variance = "fixed at 1" if model.has_slopes else "estimated"
-    if fit.extras.regression is not None and fit.extras.regression.coding.formula.terms:
+    if fit.regression is not None and fit.regression.coding.formula.terms:
         yield (
-            f"The trait θ was regressed on {fit.extras.regression.coding.formula}, with the "
+            f"The trait θ was regressed on {fit.regression.coding.formula}, with the "
             f"intercept {mean} and a normal residual whose variance was {variance}."
         )
     else:
@@ -129,7 +129,7 @@ def _model(fit: Fit) -> Iterator[str]:
 
 
 def _further_terms(fit: Fit) -> Iterator[str]:
-    options = fit.options
+    options = fit.spec.keywords
     if "dif" in options:
         yield f"Differential item functioning was modelled as {options['dif']}."
         if any(column.kind == "dif" and column.item for column in fit.columns):

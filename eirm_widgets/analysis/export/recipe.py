@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
 
-from eirm_widgets.analysis import lineup
 from eirm_widgets.analysis.comparison import Comparison, compare
+from eirm_widgets.analysis.study import lineup
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError
-from eirm_widgets.models.fitting import fit
-from eirm_widgets.models.formula import parse_formula
-from eirm_widgets.models.results import Fit
-from eirm_widgets.models.table import MODELS, free_model
+from eirm_widgets.models.catalog import MODELS, free_model
+from eirm_widgets.models.design.formula import parse_formula
+from eirm_widgets.models.fit import fit
+from eirm_widgets.models.results.fitted import Fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Recipe:
 
     @classmethod
     def of(cls, made: Fit) -> "Recipe":
-        return cls(made.data, made.model, made.formula, made.options)
+        return cls(made.data, made.model, made.formula, made.spec.keywords)
 
     def fit(self) -> Fit:
         stop_if_asked()
@@ -105,7 +105,7 @@ class Analysis:
         explains = bool(parse_formula(formula or "1").terms)
         shared = {
             name: value
-            for name, value in chosen.options.items()
+            for name, value in chosen.spec.keywords.items()
             if name not in ("item_residuals", "design")
         }
         quick = lineup.quick_models(self.data)
@@ -114,7 +114,7 @@ class Analysis:
             known = chosen if name == chosen.model else self._known.get(name)
             if model.needs_formula and not explains and known is not chosen:
                 continue
-            if known is not None and known.options.keys() - {"design"} == shared.keys():
+            if known is not None and known.spec.keywords.keys() - {"design"} == shared.keys():
                 found.append(known)
             elif name in quick:
                 with suppress(InputError):  # this formula does not identify that model
@@ -124,7 +124,7 @@ class Analysis:
     @cached_property
     def reference(self) -> Fit | None:
         """The free model, if the chosen one restricts its steps."""
-        if MODELS[self.fit.model].has_slopes or self.fit.structure.weights is None:
+        if not self.fit.restricts_steps:
             return None
         return self.rivals.get(MODELS[free_model(self.data)].label)
 

@@ -93,9 +93,9 @@ def _table(table: Table) -> str:
 
 def _figure(analysis: Analysis, name: str) -> str:
     items, caption = first_items(analysis, name), _CAPTIONS[name]
-    if name == "curves" and analysis.fit.random_part is None:
+    if name == "curves":
         caption += " Points are the shares observed in groups of persons."
-    if name in ("curves", "information") and analysis.fit.extras.shifts:
+    if name in ("curves", "information") and analysis.fit.shifts.terms:
         caption += " No DIF shift or severity is added."
     if items is not None and len(items) < len(analysis.data.item_names):
         caption += f" Only the first {len(items)} items are shown."

@@ -16,15 +16,17 @@ import pandas as pd
 from eirm_widgets.analysis.export.files import FilePath, file_format, write_whole, zipped
 from eirm_widgets.analysis.export.frames import decode_table, encode_table, plain
 from eirm_widgets.analysis.export.recipe import Analysis, Recipe, Source, StudyState
-from eirm_widgets.core.tally import UNANSWERED
+from eirm_widgets.analysis.study.person_edits import same_persons
+from eirm_widgets.core.answers import UNANSWERED
 from eirm_widgets.data.coding.coded import Coded
 from eirm_widgets.data.coding.limits import MOST_ANSWERS, MOST_CATEGORIES
 from eirm_widgets.data.datasets import DATASETS, load_dataset
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.data.tables.contents import Origin
 from eirm_widgets.errors import InputError
-from eirm_widgets.models.fitting import fit
-from eirm_widgets.models.table import MODELS
+from eirm_widgets.models.catalog import MODELS
+from eirm_widgets.models.fit import fit
+from eirm_widgets.models.results.fitted import Fit
 
 FORMAT = "eirm-widgets study"
 VERSION = 1
@@ -92,7 +94,7 @@ def pack(analysis: Analysis) -> bytes:
         "written_by": f"eirm-widgets {version('eirm-widgets')}",
         "answers": _encode_answers(data),
         "study": _encode_recipe(analysis.recipe),
-        "baseline": None if baseline is None else _encode_recipe(Recipe.of(baseline)),
+        "baseline": None if baseline is None else _encode_baseline(baseline, data),
         "selected_item": analysis.selected_item,
         "deviance": plain(fitted.deviance) if fitted is not None and fitted.converged else None,
     }
@@ -234,6 +236,13 @@ def _encode_recipe(recipe: Recipe) -> dict[str, Any]:
     }
 
 
+def _encode_baseline(baseline: Fit, data: Responses) -> dict[str, Any]:
+    saved = _encode_recipe(Recipe.of(baseline))
+    if not same_persons(baseline.data, data):
+        saved["persons"] = encode_table(baseline.data.persons.set_axis(data.persons.index))
+    return saved
+
+
 def _decode_recipe(saved: dict[str, Any], data: Responses) -> Recipe:
     parameters = signature(fit).parameters.values()
     known = [each.name for each in parameters if each.kind is Parameter.KEYWORD_ONLY]
@@ -247,6 +256,10 @@ def _decode_recipe(saved: dict[str, Any], data: Responses) -> Recipe:
         raise TypeError("a formula is text")
     keywords = {name: _decode_keyword(value) for name, value in saved["keywords"].items()}
     edited = data.with_items(decode_table(saved["items"]))
+    if "persons" in saved:
+        persons = decode_table(saved["persons"])
+        # The baseline was fitted, so its variables had been vouched for.
+        edited = edited.with_persons(persons, person_missing=dict.fromkeys(persons.columns, ()))
     return Recipe(edited, saved["model"], saved["formula"], keywords)
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from eirm_widgets.analysis.diagnostics.fit_statistics import item_fit
 from eirm_widgets.analysis.export.printing import (
     Table,
     effect_digits,
@@ -14,13 +15,12 @@ from eirm_widgets.analysis.export.printing import (
     plain_table,
 )
 from eirm_widgets.analysis.export.recipe import Analysis
-from eirm_widgets.analysis.fit_statistics import item_fit
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.data.tables.item_table import with_level_orders
 from eirm_widgets.errors import InputError, listing
-from eirm_widgets.models.results import Fit
-from eirm_widgets.models.summary import MEANINGS
-from eirm_widgets.models.table import MODELS
+from eirm_widgets.models.catalog import MODELS
+from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.models.results.summary import MEANINGS
 
 #: Columns of estimates that fit across a page with their standard errors.
 _MOST_WITH_ERRORS = 6
@@ -209,8 +209,6 @@ def table_names(fit: Fit) -> list[str]:
         "effects": shows_effects(fit),
         "steps": not has_slopes,
         "parameters": has_slopes,
-        "item_fit": fit.random_part is None,
-        "scores": fit.random_part is None,
         "q_matrix": len(fit.data.items.columns) > 0,
     }
     return [name for name in TABLES if wanted.get(name, True)]

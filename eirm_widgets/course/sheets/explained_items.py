@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.data.datasets import load_dataset
-from eirm_widgets.models.fitting import fit
-from eirm_widgets.models.results import Fit
-from eirm_widgets.models.table import MODELS
+from eirm_widgets.models.catalog import MODELS
+from eirm_widgets.models.fit import fit
+from eirm_widgets.models.results.fitted import Fit
 
 FORMULA = "mode + situation + behavior"
 

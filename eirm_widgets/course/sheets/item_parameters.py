@@ -5,8 +5,8 @@ from functools import cache
 import pandas as pd
 
 from eirm_widgets.data.datasets import load_dataset
-from eirm_widgets.models.fitting import fit
-from eirm_widgets.models.results import Fit
+from eirm_widgets.models.fit import fit
+from eirm_widgets.models.results.fitted import Fit
 
 
 @cache

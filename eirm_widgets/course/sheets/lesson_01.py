@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from eirm_widgets.analysis.observed import observed_proportions
+from eirm_widgets.analysis.diagnostics.observed import observed_proportions
 from eirm_widgets.analysis.simulation import simulate
+from eirm_widgets.core.families.curves import category_probabilities
 from eirm_widgets.course import Choice, Code, Homework, Mistake, Number, Question, Task
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.models.curves import category_probabilities
-from eirm_widgets.models.fitting import fit
-from eirm_widgets.models.results import Fit
+from eirm_widgets.models.fit import fit
+from eirm_widgets.models.results.fitted import Fit
 
 
 @cache

@@ -6,13 +6,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from eirm_widgets.analysis.cell_search import search_cells
+from eirm_widgets.analysis.qmatrix.cell_search import search_cells
 from eirm_widgets.analysis.simulation import simulate
 from eirm_widgets.course import Choice, Code, Homework, Mistake, Number, Question, Task
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.models.fitting import fit
-from eirm_widgets.models.results import Fit
+from eirm_widgets.models.fit import fit
+from eirm_widgets.models.results.fitted import Fit
 
 _PRICES = {
     "convert_whole": 2.2,

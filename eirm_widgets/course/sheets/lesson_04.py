@@ -8,11 +8,11 @@ from scipy.optimize import brentq
 from scipy.special import expit, softmax
 
 from eirm_widgets.analysis.simulation import simulate
+from eirm_widgets.core.families.curves import category_probabilities
 from eirm_widgets.course import Choice, Code, Homework, Mistake, Number, Question, Task
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.models.curves import category_probabilities
-from eirm_widgets.models.fitting import fit
+from eirm_widgets.models.fit import fit
 
 _STEPS = np.array([0, 0.5])
 _INTERCEPTS = np.array([0, 0.4, -1.1])

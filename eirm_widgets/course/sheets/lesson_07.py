@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from eirm_widgets.analysis.simulation import simulate
+from eirm_widgets.core.families.curves import category_probabilities
 from eirm_widgets.course import Choice, Code, Homework, Mistake, Number, Question, Task
 from eirm_widgets.course.sheets.explained_items import (
     TASK_FORMULA,
@@ -16,8 +17,7 @@ from eirm_widgets.course.sheets.explained_items import (
     task_locations,
 )
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.models.curves import category_probabilities
-from eirm_widgets.models.fitting import fit
+from eirm_widgets.models.fit import fit
 
 #: A bundled item with the same properties as the new one that the lesson asks about.
 TWIN = "S1DoScold"

@@ -15,8 +15,8 @@ from eirm_widgets.course.sheets.explained_items import (
 )
 from eirm_widgets.data.datasets.published import load_published
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.models.fitting import fit
-from eirm_widgets.models.results import Fit
+from eirm_widgets.models.fit import fit
+from eirm_widgets.models.results.fitted import Fit
 
 OFFERED = ("pcm", "rsm", "mfrm", "lpcm", "lrsm")
 

@@ -7,12 +7,12 @@ import pandas as pd
 from scipy.special import softmax
 
 from eirm_widgets.analysis.simulation import simulate
+from eirm_widgets.core.families.curves import category_probabilities
 from eirm_widgets.course import Choice, Code, Homework, Mistake, Number, Question
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.models.curves import category_probabilities
-from eirm_widgets.models.fitting import fit
-from eirm_widgets.models.results import Fit
+from eirm_widgets.models.fit import fit
+from eirm_widgets.models.results.fitted import Fit
 
 FOUR = ["S1WantCurse", "S1WantShout", "S1DoCurse", "S1DoShout"]
 STUDENT = 5

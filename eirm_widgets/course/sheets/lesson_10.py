@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eirm_widgets.analysis.cross_validation import cross_validate
-from eirm_widgets.analysis.item_design import design_item
-from eirm_widgets.analysis.published import load_model
+from eirm_widgets.analysis.planning.item_design import design_item
+from eirm_widgets.analysis.published.model import load_model
+from eirm_widgets.analysis.qmatrix.cross_validation import cross_validate
 from eirm_widgets.analysis.simulation import simulate
 from eirm_widgets.course import Choice, Code, Homework, Mistake, Number, Question, Task
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.models.fitting import fit
-from eirm_widgets.models.results import Fit
+from eirm_widgets.models.fit import fit
+from eirm_widgets.models.results.fitted import Fit
 
 FORMULA = "mode + situation + behavior"
 GOAL = 0.33

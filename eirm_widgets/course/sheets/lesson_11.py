@@ -8,12 +8,12 @@ from scipy.special import expit
 from scipy.stats import logistic
 
 from eirm_widgets.analysis.simulation import simulate
+from eirm_widgets.core.families.curves import category_probabilities
 from eirm_widgets.course import Choice, Code, Homework, Mistake, Number, Question, Task
 from eirm_widgets.course.sheets.item_parameters import estimates, real_fit
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.models.curves import category_probabilities
-from eirm_widgets.models.fitting import fit
-from eirm_widgets.models.results import Fit
+from eirm_widgets.models.fit import fit
+from eirm_widgets.models.results.fitted import Fit
 
 SMALLER, ALIKE, LARGER = "Smaller.", "About the same.", "Much larger."
 FLAT, TRUE, STEEP = "Well below 1.", "Near 1.", "Far above 1."

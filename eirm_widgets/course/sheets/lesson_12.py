@@ -11,7 +11,7 @@ from eirm_widgets.course import Choice, Code, Homework, Mistake, Number, Questio
 from eirm_widgets.course.sheets.item_parameters import estimates, real_fit
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.models.fitting import fit
+from eirm_widgets.models.fit import fit
 
 GUESS = 0.2
 SCORED, NESTED, NEITHER = "The 2PL.", "The nested logit model.", "Neither: it tells us nothing."

@@ -5,15 +5,15 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from eirm_widgets.analysis import precision
-from eirm_widgets.analysis.fit_statistics import item_fit, residual_correlations
+from eirm_widgets.analysis.diagnostics import precision
+from eirm_widgets.analysis.diagnostics.fit_statistics import item_fit, residual_correlations
 from eirm_widgets.analysis.simulation import simulate
 from eirm_widgets.course import Choice, Code, Homework, Mistake, Number, Question, Task
 from eirm_widgets.course.sheets.item_parameters import real_fit
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.models.fitting import fit
-from eirm_widgets.models.results import Fit
-from eirm_widgets.models.scoring import scores
+from eirm_widgets.models.fit import fit
+from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.models.results.scoring import scores
 
 WANTED_SE = 0.30
 ONLY_RELIABILITY, BOTH, NEITHER = (

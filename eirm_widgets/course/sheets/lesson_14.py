@@ -9,8 +9,8 @@ from scipy.special import expit
 from eirm_widgets.course import Choice, Code, Homework, Mistake, Number, Question, Task
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.models.fitting import fit
-from eirm_widgets.models.results import Fit
+from eirm_widgets.models.fit import fit
+from eirm_widgets.models.results.fitted import Fit
 
 
 @cache

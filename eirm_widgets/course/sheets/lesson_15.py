@@ -5,13 +5,13 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from eirm_widgets.analysis.fit_statistics import rater_fit
+from eirm_widgets.analysis.diagnostics.fit_statistics import rater_fit
 from eirm_widgets.analysis.simulation import simulate
 from eirm_widgets.course import Choice, Code, Homework, Mistake, Number, Question, Task
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.models.fitting import fit
-from eirm_widgets.models.results import Fit
+from eirm_widgets.models.fit import fit
+from eirm_widgets.models.results.fitted import Fit
 
 
 @cache

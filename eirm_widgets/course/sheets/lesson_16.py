@@ -10,8 +10,8 @@ from eirm_widgets.analysis.simulation import simulate
 from eirm_widgets.course import Choice, Code, Homework, Mistake, Number, Question, Task
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.models.fitting import fit
-from eirm_widgets.models.results import Fit
+from eirm_widgets.models.fit import fit
+from eirm_widgets.models.results.fitted import Fit
 
 _FORMULA = "mode + situation + behavior"
 _BACKWARDS, _MISTYPED = "S2WantScold", "S3DoCurse"

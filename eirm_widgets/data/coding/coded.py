@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from eirm_widgets.core.answers import UNANSWERED, Answers, AnswerTable, Tally
 from eirm_widgets.core.compiled import Ints
-from eirm_widgets.core.groups import starts
-from eirm_widgets.core.tally import UNANSWERED, Tally, tally
+from eirm_widgets.core.runs import starts
 from eirm_widgets.data.coding.cells import (
     BLANKS,
     Codes,
@@ -60,8 +60,12 @@ class Coded:
         return items, np.arange(len(items)) - starts(self.max_scores)[items] + 1
 
     @cached_property
+    def answers(self) -> Answers:
+        return AnswerTable(self.scores, int(self.max_scores.max()) + 1)
+
+    @property
     def tally(self) -> Tally:
-        return tally(self.scores, int(self.max_scores.max()) + 1)
+        return self.answers.tally
 
     def labels_of(self, item: int) -> tuple[str, ...]:
         return self.labels[item] if self.labels else tuple(map(str, self.codes[item]))

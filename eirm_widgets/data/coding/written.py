@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from eirm_widgets.core.answers import UNANSWERED
 from eirm_widgets.core.compiled import Ints
 from eirm_widgets.core.narrowing import N_SMALL_CODES, look_up, narrow
-from eirm_widgets.core.tally import UNANSWERED
 from eirm_widgets.data.coding.cells import (
     Codes,
     Meaning,

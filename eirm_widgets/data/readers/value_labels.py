@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from eirm_widgets.core.answers import UNANSWERED
 from eirm_widgets.core.compiled import Floats
-from eirm_widgets.core.tally import UNANSWERED
 from eirm_widgets.data.coding.cells import Codes, Meaning, folded, meaning, plain
 from eirm_widgets.data.coding.coded import Coded, by_item
 from eirm_widgets.data.coding.scale import Census, refuse_strays, strays

@@ -1,0 +1,152 @@
+"""`compare`: information criteria, likelihood-ratio tests and agreement among fits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from eirm_widgets.analysis.comparison.nesting import is_nested, on_boundary
+from eirm_widgets.core.compiled import Floats
+from eirm_widgets.errors import InputError, listing
+from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.models.results.inference import boundary_p
+from eirm_widgets.models.results.summary import format_p, html_table, html_text
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """Fits of the same answers, side by side."""
+
+    fits: tuple[Fit, ...]
+    names: tuple[str, ...]
+    bic_n: float
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row per fit, in order."""
+        n_params = np.array([fit.n_params for fit in self.fits])
+        deviance = np.array([fit.deviance for fit in self.fits])
+        penalties = {
+            "aic": 2,
+            "bic": np.log(self.bic_n),
+            "sabic": np.log((self.bic_n + 2) / 24),
+            "hq": 2 * np.log(np.log(self.bic_n)),
+        }
+        return pd.DataFrame(
+            {
+                "n_params": n_params,
+                "deviance": deviance,
+                **{name: deviance + penalty * n_params for name, penalty in penalties.items()},
+                "converged": [fit.converged for fit in self.fits],
+            },
+            pd.Index(self.names, name="model"),
+        )
+
+    @property
+    def tests(self) -> pd.DataFrame:
+        """A likelihood-ratio test for each nested pair. Fits that did not converge get none."""
+        rows = []
+        for pair in combinations(zip(self.names, self.fits, strict=True), 2):
+            (restricted, small), (general, large) = sorted(pair, key=lambda each: each[1].n_params)
+            if test := likelihood_ratio(small, large):
+                rows.append((restricted, general, *test, on_boundary(small, large)))
+        return pd.DataFrame(rows, columns=["restricted", "general", "chi2", "df", "p", "boundary"])
+
+    @property
+    def agreement(self) -> pd.DataFrame:
+        """Correlations of the step difficulties, over the steps that are finite in both fits."""
+        steps = [fit.step_difficulties if fit.has_steps else None for fit in self.fits]
+        found = [
+            [np.nan if a is None or b is None else step_correlation(a, b) for b in steps]
+            for a in steps
+        ]
+        return pd.DataFrame(found, list(self.names), list(self.names))
+
+    def _sections(self) -> list[tuple[str, pd.DataFrame]]:
+        table, tests = self.table, self.tests
+        title = f"Fit (n = {self.bic_n:,.0f} for BIC, SABIC and HQ)"
+        if failed := table.index[~table.pop("converged")].tolist():
+            title += f". {listing(failed)} did not converge: do not use those rows"
+        sections = [(title, table.reset_index())]
+        if len(tests):
+            marks = tests.pop("boundary").map({True: " (boundary)", False: ""})
+            tests["p"] = tests["p"].map(format_p) + marks
+            sections.append(("Likelihood-ratio tests", tests))
+        if sum(with_steps := [fit.has_steps for fit in self.fits]) > 1:
+            agreement = self.agreement.loc[with_steps, with_steps].reset_index(names="")
+            sections.append(("Correlations of step difficulties", agreement))
+        return sections
+
+    def __repr__(self) -> str:
+        return "\n\n".join(
+            f"{title}\n{table.to_string(index=False, float_format='{:.3f}'.format)}"
+            for title, table in self._sections()
+        )
+
+    def _repr_html_(self) -> str:
+        sections = self._sections()
+        return "".join(html_text(title, True) + html_table(table) for title, table in sections)
+
+
+def compare(
+    *fits: Fit, names: Sequence[str] | None = None, bic_n: float | None = None
+) -> Comparison:
+    """Compare fits of the same answers, whatever their Q-matrices.
+
+    Args:
+        names: One for each fit. By default the models' names.
+        bic_n: The n of BIC, SABIC and HQ. By default the number of persons with an answer.
+    """
+    if not fits or not all(isinstance(fit, Fit) for fit in fits):
+        raise InputError("compare needs results of ew.fit, one by one: ew.compare(pcm, lpcm).")
+    names = _default_names(fits) if names is None else [str(name) for name in names]
+    if len(names) != len(fits) or len(set(names)) != len(fits):
+        raise InputError(f"names= needs {len(fits)} different names, one for each fit.")
+    for name, fit in zip(names, fits, strict=True):
+        if not fit.data.same_answers(fits[0].data):
+            raise InputError(
+                f"'{name}' and '{names[0]}' were fitted to different answers, so their likelihoods "
+                "cannot be compared. Fit both to the same persons, items and categories."
+            )
+    if bic_n is not None and not (isinstance(bic_n, int | float | np.number) and bic_n > 1):
+        raise InputError(f"bic_n must be a number above 1, not {bic_n!r}.")
+    return Comparison(fits, tuple(names), fits[0].n_persons if bic_n is None else bic_n)
+
+
+def likelihood_ratio(restricted: Fit, general: Fit) -> tuple[float, int, float] | None:
+    """χ², its degrees of freedom and p, or None where there is no valid test."""
+    df = general.n_params - restricted.n_params
+    if df <= 0 or not (
+        restricted.converged and general.converged and is_nested(restricted, general)
+    ):
+        return None
+    chi2 = max(restricted.deviance - general.deviance, 0.0)
+    return (
+        chi2,
+        df,
+        boundary_p(chi2, df) if on_boundary(restricted, general) else float(chdtrc(df, chi2)),
+    )
+
+
+def step_correlation(first: Floats, second: Floats) -> float:
+    finite = np.isfinite(first) & np.isfinite(second)
+    first, second = first[finite], second[finite]
+    if len(first) < 2 or min(np.ptp(first), np.ptp(second)) < 1e-9:
+        return np.nan
+    first, second = first - first.mean(), second - second.mean()
+    return float(first @ second / np.sqrt((first @ first) * (second @ second)))
+
+
+def _default_names(fits: Sequence[Fit]) -> list[str]:
+    models = [" + ".join([fit.model, *fit.spec.parts(fit.data)]) for fit in fits]
+    names = [
+        f"{model}: {fit.formula}" if fit.formula and models.count(model) > 1 else model
+        for model, fit in zip(models, fits, strict=True)
+    ]
+    return [
+        f"{name} ({names[: place + 1].count(name)})" if names.count(name) > 1 else name
+        for place, name in enumerate(names)
+    ]

@@ -1,0 +1,42 @@
+"""What differs between a baseline and the current state."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from eirm_widgets.analysis.comparison import likelihood_ratio
+from eirm_widgets.core.compiled import Floats
+from eirm_widgets.models.results.fitted import Fit
+
+Column = pd.Series | pd.Categorical | Floats
+
+
+@dataclass(frozen=True)
+class Change:
+    """A fit's figures less the baseline's, and the LR test's p if one is nested in the other."""
+
+    deviance: float
+    n_params: int
+    aic: float
+    bic: float
+    p: float | None
+
+
+def change_from(baseline: Fit, fit: Fit) -> Change:
+    test = likelihood_ratio(baseline, fit) or likelihood_ratio(fit, baseline)
+    return Change(
+        fit.deviance - baseline.deviance,
+        fit.n_params - baseline.n_params,
+        fit.aic - baseline.aic,
+        fit.bic - baseline.bic,
+        None if test is None else test[-1],
+    )
+
+
+def changed_rows(before: Column, after: Column) -> list[int]:
+    """The positions at which two versions of a property differ. Two empty cells are alike."""
+    return [
+        row
+        for row, (old, new) in enumerate(zip(before.tolist(), after.tolist(), strict=True))
+        if old != new and not (pd.isna(old) and pd.isna(new))
+    ]

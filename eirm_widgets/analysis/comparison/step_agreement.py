@@ -1,0 +1,127 @@
+"""How closely two fits agree, in their step difficulties or in their expected scores."""
+
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from eirm_widgets.analysis.comparison import step_correlation
+from eirm_widgets.analysis.comparison.scales import link
+from eirm_widgets.analysis.diagnostics.item_curves import as_curves, item_key
+from eirm_widgets.errors import InputError
+from eirm_widgets.models.catalog import MODELS
+from eirm_widgets.models.results.fitted import Fit
+
+Z_95 = NormalDist().inv_cdf(0.975)
+#: The middle of each fifth of the persons.
+PERCENTILES = (10, 30, 50, 70, 90)
+
+
+@dataclass(frozen=True)
+class StepAgreement:
+    """The steps that are finite on both sides, in parallel arrays.
+
+    A margin is half the width of a 95% interval, and NaN where there is no standard error.
+    """
+
+    items: np.ndarray
+    steps: np.ndarray
+    x: np.ndarray
+    y: np.ndarray
+    x_margin: np.ndarray
+    y_margin: np.ndarray
+    #: Each (item, step) that is infinite, undefined or absent on either side.
+    left_out: tuple[tuple[str, int], ...]
+
+    @property
+    def gaps(self) -> np.ndarray:
+        return self.y - self.x
+
+    @property
+    def correlation(self) -> float:
+        """Pearson's r, or NaN when one side gives every step the same difficulty."""
+        return step_correlation(self.x, self.y)
+
+    @property
+    def rms_gap(self) -> float:
+        """The root mean square of the gaps."""
+        return float(np.sqrt(np.mean(self.gaps**2))) if len(self.x) else np.nan
+
+    def worst_steps(self) -> np.ndarray:
+        """The position of each item's widest gap, the widest of all first."""
+        widest_first = np.argsort(-np.abs(self.gaps), kind="stable")
+        _, firsts = np.unique(self.items[widest_first], return_index=True)
+        return widest_first[np.sort(firsts)]
+
+
+def step_agreement(x: Fit, y: Fit) -> StepAgreement:
+    """Pair the steps of two fits by item name and step number.
+
+    Beside a fit of the Rasch family, one with slopes is put on that fit's scale.
+    Item residuals are left out: with them, any formula would agree with the free steps.
+    """
+    target = y if MODELS[x.model].has_slopes else x
+
+    def side(fit: Fit) -> _Side:
+        (steps, errors), (unit, origin) = fit.explained_steps, link(fit, target)
+        margins = np.where(np.isfinite(errors), Z_95 * unit * errors, np.nan)
+        return _Side(_positions(fit, fit.data.max_scores.tolist()), unit * steps + origin, margins)
+
+    return _paired(side(x), side(y))
+
+
+def score_agreement(x: Fit, y: Fit) -> StepAgreement:
+    """Pair two fits' expected scores on each item, which any model has.
+
+    `steps` counts through the `PERCENTILES` of each fit's own θ, so no common scale is needed.
+    """
+
+    def side(fit: Fit) -> _Side:
+        mean, sd = fit.population
+        theta = mean + sd * ndtri(np.array(PERCENTILES) / 100)
+        names = fit.data.item_names
+        scores = np.hstack(
+            [
+                as_curves(fit.item_probabilities(item, theta), "expected", item_key(fit, item))[0]
+                for item in names
+            ]
+        )
+        return _Side(_positions(fit, [len(theta)] * len(names)), scores, scores * np.nan)
+
+    return _paired(side(x), side(y))
+
+
+class _Side(NamedTuple):
+    positions: dict[tuple[str, int], int]
+    values: np.ndarray
+    margins: np.ndarray
+
+
+def _paired(x: _Side, y: _Side) -> StepAgreement:
+    in_x, in_y = x.positions, y.positions
+    if in_x.keys().isdisjoint(in_y):
+        raise InputError("The two fits have no item in common. Give fits of the same items.")
+    finite_x, finite_y = np.isfinite(x.values), np.isfinite(y.values)
+    paired = {
+        key: (at, in_y[key])
+        for key, at in in_x.items()
+        if key in in_y and finite_x[at] and finite_y[in_y[key]]
+    }
+    at_x, at_y = np.array(list(paired.values()), int).reshape(-1, 2).T
+    return StepAgreement(
+        items=np.array([item for item, _ in paired], str),
+        steps=np.array([step for _, step in paired], int),
+        x=x.values[at_x],
+        y=y.values[at_y],
+        x_margin=x.margins[at_x],
+        y_margin=y.margins[at_y],
+        left_out=tuple(key for key in in_x | in_y if key not in paired),
+    )
+
+
+def _positions(fit: Fit, counts: list[int]) -> dict[tuple[str, int], int]:
+    items = zip(fit.data.item_names, counts, strict=True)
+    keys = ((item, step) for item, count in items for step in range(1, count + 1))
+    return {key: position for position, key in enumerate(keys)}

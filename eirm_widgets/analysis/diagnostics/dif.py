@@ -1,0 +1,139 @@
+"""`dif_table`: how much harder items are for a group, with effect sizes and adjusted tests."""
+
+from collections.abc import Iterator
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+
+from eirm_widgets.analysis.diagnostics.multiplicity import holm
+from eirm_widgets.analysis.diagnostics.shifted_groups import effect_rows
+from eirm_widgets.core.compiled import Flags, Floats
+from eirm_widgets.core.optimize.linear import dense
+from eirm_widgets.errors import InputError
+from eirm_widgets.models.design.columns import Column
+from eirm_widgets.models.design.regression import PersonCoding
+from eirm_widgets.models.design.shifts import Shift
+from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.models.results.summary import format_p, html_table, html_text
+
+#: ETS draws its lines at 1 and 1.5 on the delta scale, on which a logit is 2.35.
+MODERATE, LARGE = 1 / 2.35, 1.5 / 2.35
+LEVEL = 0.05
+READING = (
+    "A shift above 0 makes items harder for the group than for the reference group at the same θ. "
+    f"size is the ETS class: A negligible, B moderate (from {MODERATE:.2f} logits), "
+    f"C large (from {LARGE:.2f})."
+)
+
+
+class DifTable(pd.DataFrame):
+    """A DataFrame that displays with its notes. Any table made from it is a plain one."""
+
+    def _notes(self) -> list[str]:
+        return [*self.attrs["notes"], self.attrs["identification"], READING]
+
+    def _shown(self) -> pd.DataFrame:
+        p_values = {name: self[name].map(format_p) for name in ("p", "p_holm") if name in self}
+        return self.assign(**p_values)
+
+    def __repr__(self) -> str:
+        table = self._shown().to_string(index=False, na_rep="", float_format="{:.3f}".format)
+        return "\n".join([table, "", *self._notes()])
+
+    def _repr_html_(self) -> str:
+        return html_table(self._shown()) + "".join(map(html_text, self._notes()))
+
+
+def dif_table(fit: Fit) -> pd.DataFrame:
+    """A row for each group and each item or property level of a fit with `dif=`.
+
+    `shift` is how many logits harder that `level` is for the `group`, and `size` its ETS class.
+    `p_holm` is adjusted for all the rows. `mean_difference` is the group's difference in θ.
+    `.attrs["identification"]` says what tells that difference from the shifts.
+    """
+    if not isinstance(fit, Fit):
+        raise InputError(f"dif_table needs a result of ew.fit, not a {type(fit).__name__}.")
+    if not (shifts := _dif_shifts(fit)):
+        raise InputError(
+            "This fit has no DIF. Cross a person variable with item or with a property, "
+            "as in dif='gender:item'."
+        )
+    table = DifTable(pd.concat([_rows(fit, *each) for each in shifts], ignore_index=True))
+    table["p_holm"] = holm(table["p"])
+    sentences = dict.fromkeys(_identification(shift) for shift, _ in shifts)
+    table.attrs = {"identification": " ".join(sentences), "notes": fit.notes}
+    return table
+
+
+def dif_items(fit: Fit) -> Flags:
+    """[row of `dif_table`, item]: the items that each shift applies to."""
+    weights = [
+        dense(shift.item_weights).T[np.nonzero(shift.present)[1]] for shift, _ in _dif_shifts(fit)
+    ]
+    return np.vstack(weights) != 0
+
+
+def ets_class(shift: Floats, se: Floats) -> np.ndarray:
+    """A if small or not significant; C if large, and significantly beyond small; else B."""
+    size, z = np.abs(shift), NormalDist().inv_cdf
+    negligible = (size < MODERATE) | (size <= z(1 - LEVEL / 2) * se)
+    large = (size >= LARGE) & (size - MODERATE > z(1 - LEVEL) * se)
+    classes = np.select([negligible, large], ["A", "C"], "B").astype(object)
+    classes[~np.isfinite(size + se)] = None
+    return classes
+
+
+def _dif_shifts(fit: Fit) -> list[tuple[Shift, slice]]:
+    return [
+        (shift, rows)
+        for shift, rows in effect_rows(fit)
+        if shift.columns and shift.columns[0].kind == "dif"
+    ]
+
+
+def _rows(fit: Fit, shift: Shift, rows: slice) -> pd.DataFrame:
+    effects = fit.effects
+    own = effects.iloc[rows].reset_index(drop=True).rename(columns={"estimate": "shift"})
+    coded = PersonCoding.of(fit.data, (shift.variables,)).code(fit.data)
+    feature, weight = np.nonzero(shift.present)
+    groups = [coded.columns[1 + at] for at in feature]
+    labels = pd.DataFrame(_labels(groups, shift), columns=["variable", "group", "by", "level"])
+    # A shift per year of age, or per word of an item, has no size until a distance is chosen.
+    between_two = _is_indicator(coded.weights[:, 1:])[feature]
+    between_two &= _is_indicator(dense(shift.kind_weights))[weight]
+    sizes = ets_class(own["shift"].to_numpy(), own["se"].to_numpy())
+    sizes[~between_two] = None
+    means = effects.set_axis([column.name for column in fit.columns]).query("kind == 'person'")
+    means = means.reindex([group.name for group in groups])
+    return labels.join(own[["shift", "se", "lower", "upper", "z", "p"]]).assign(
+        p_holm=np.nan,
+        size=sizes,
+        mean_difference=means["estimate"].to_numpy(),
+        mean_se=means["se"].to_numpy(),
+    )
+
+
+def _labels(groups: list[Column], shift: Shift) -> Iterator[tuple[str | None, ...]]:
+    for group, column in zip(groups, shift.columns, strict=True):
+        level = (column.level or "").removeprefix(group.level or "")
+        level = level.removeprefix(":") if group.level else level
+        by = column.term.removeprefix(f"{group.term}:")
+        yield group.term, group.level, by, column.item or level or None
+
+
+def _is_indicator(weights: Floats) -> Flags:
+    low = weights.min(axis=0)
+    return ((weights == low) | (weights == low + 1)).all(axis=0)
+
+
+def _identification(shift: Shift) -> str:
+    if shift.columns[0].item is not None:
+        return (
+            "A group's shifts sum to 0 over the items, so each is relative to the average item, "
+            "and a shift that all items share counts as a difference in mean."
+        )
+    return (
+        "Items at the properties' reference levels (or at 0) have no shift, so they alone set the "
+        "difference in mean, and each shift is relative to them."
+    )

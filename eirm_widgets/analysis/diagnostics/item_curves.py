@@ -1,0 +1,99 @@
+"""One item's curves, and what persons answered, as category, cumulative or expected scores."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from eirm_widgets.analysis.diagnostics.observed import observed_proportions
+from eirm_widgets.analysis.diagnostics.shifted_groups import shifted_group
+from eirm_widgets.core.families.curves import category_probabilities
+from eirm_widgets.models.catalog import MODELS
+from eirm_widgets.models.results.fitted import Fit
+
+CurveKind = Literal["category", "cumulative", "expected"]
+#: One rater or DIF group may have too few answers to be cut as finely as everybody.
+MOST_GROUPS, LEAST_GROUP_SIZE = 6, 18
+
+
+@dataclass(frozen=True)
+class ObservedPoints:
+    """Groups of persons: where they lie, and [curve, group] what they answered and should have."""
+
+    theta: np.ndarray
+    observed: np.ndarray
+    expected: np.ndarray
+
+
+class ItemParameters(NamedTuple):
+    """What places one item's curves: its steps or thresholds, and its slope and guessing."""
+
+    places: np.ndarray
+    slope: float | None = None
+    guessing: float | None = None
+
+
+def as_curves(shares: np.ndarray, kind: CurveKind, key: int | None = None) -> np.ndarray:
+    """Turn shares [theta, category] into curves [curve, theta].
+
+    The cumulative curves are P(score ≥ 1), P(score ≥ 2), …; their sum is the expected score.
+    Where the categories are options, only the `key` scores.
+    """
+    if kind == "category":
+        return shares.T
+    if key is not None:
+        return shares.T[[key]]
+    at_least = np.cumsum(shares.T[:0:-1], axis=0)[::-1]
+    return at_least if kind == "cumulative" else at_least.sum(axis=0, keepdims=True)
+
+
+def item_steps(fit: Fit, item: str) -> np.ndarray:
+    """The step difficulties of one item."""
+    position = fit.data.position(item)
+    first = fit.data.max_scores[:position].sum()
+    return fit.step_difficulties[first : first + fit.data.max_scores[position]]
+
+
+def item_key(fit: Fit, item: str) -> int | None:
+    """The position of a multiple-choice item's key among its options."""
+    keys = fit.data.keys
+    return None if keys is None else int(keys[fit.data.position(item)])
+
+
+def item_parameters(fit: Fit, item: str) -> ItemParameters:
+    if not MODELS[fit.model].has_slopes:
+        return ItemParameters(item_steps(fit, item))
+    table = fit.parameters
+    own = table[table["item"] == item].set_index("parameter")["estimate"]
+    return ItemParameters(own.filter(regex=r"^b\d*$").to_numpy(), own.get("a"), own.get("g"))
+
+
+def stated_probabilities(
+    model: str, places: np.ndarray, slope: float, theta: np.ndarray
+) -> np.ndarray:
+    """Probabilities [theta, category] from a slope and steps or, for "grm", thresholds."""
+    if model != "grm":
+        return category_probabilities(slope * places, slope * theta)
+    at_least = expit(slope * (theta[:, None] - places))
+    return -np.diff(at_least, prepend=1, append=0)
+
+
+def observed_points(
+    fit: Fit, item: str, kind: CurveKind, among: str | None = None
+) -> ObservedPoints:
+    """The answers to an item by groups of persons, on the scale of that kind of curve."""
+    groups = MOST_GROUPS
+    if among is not None:
+        size = int(shifted_group(fit, among).rows.sum())
+        groups = min(max(size // LEAST_GROUP_SIZE, 2), MOST_GROUPS)
+    table = observed_proportions(fit, item, groups, among=among)
+    categories = len(fit.data.category_labels(item))
+    theta, observed, expected = (
+        table[column].to_numpy(float).reshape(-1, categories)
+        for column in ("theta", "observed", "expected")
+    )
+    key = item_key(fit, item)
+    return ObservedPoints(
+        theta[:, 0], as_curves(observed, kind, key), as_curves(expected, kind, key)
+    )

@@ -1,0 +1,39 @@
+"""Where on the scale of θ each item works, for any model."""
+
+import numpy as np
+
+from eirm_widgets.core.compiled import Floats
+from eirm_widgets.models.results.fitted import Fit
+
+_NODES = 2 * np.sinh(np.linspace(-3, 3, 601))
+
+
+def half_way_points(fit: Fit) -> Floats:
+    """[item, k − 1]: the θ at which a score of k or more is as likely as not.
+
+    These are Thurstonian thresholds. Where there is none within ±20, it is NaN.
+    """
+    values = fit.curves.values
+    at_least = values[:, None, :] >= np.arange(1, values.max() + 1)[:, None]
+    excess = at_least @ fit.curves.probabilities(_NODES) - 0.5
+    crosses = np.diff(excess > 0, axis=-1)
+    # A curve that crosses more than once is placed by the crossing nearest to 0.
+    before = np.where(crosses, np.abs(_NODES[:-1]), np.inf).argmin(axis=-1)
+    left, right = (np.take_along_axis(excess, before[..., None] + at, -1)[..., 0] for at in (0, 1))
+    share = left / np.where(crosses.any(axis=-1), left - right, np.nan)
+    return _NODES[before] + share * np.diff(_NODES)[before]
+
+
+def step_table(fit: Fit) -> Floats:
+    """[item, step − 1]: the step difficulties, and NaN where an item has no such step."""
+    items, steps = fit.data.step_layout
+    table = np.full((len(fit.data.item_names), steps.max()), np.nan)
+    table[items, steps - 1] = fit.step_difficulties
+    return table
+
+
+def mean_scores(fit: Fit) -> Floats:
+    """Each item's observed mean, as a share of its top score."""
+    values, counts = fit.curves.values, fit.data.coded.tally.counts
+    tops = fit.data.max_scores if fit.data.keys is None else 1
+    return (values * counts).sum(axis=1) / np.maximum(counts.sum(axis=1), 1) / tops

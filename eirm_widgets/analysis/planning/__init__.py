@@ -1,0 +1,1 @@
+"""Designing new items, and planning a pilot of them."""

@@ -1,0 +1,236 @@
+"""`find_items`: the combinations of properties that come nearest to a target difficulty."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from eirm_widgets.analysis.planning.predictor import MAX_SCORE, Predictor, predictor_of
+from eirm_widgets.analysis.qmatrix.what_if import check_count
+from eirm_widgets.core.compiled import Flags, Floats, Ints
+from eirm_widgets.core.stopping import stop_if_asked
+from eirm_widgets.core.tasks import task
+from eirm_widgets.errors import InputError, listing
+from eirm_widgets.models.results.known_items import extrapolations
+from eirm_widgets.models.results.prediction import NewItems, new_item_weights
+
+#: Up to this many combinations, all are tried.
+MOST_TRIED = 20_000
+_MOST_NUMBERS = 100
+_BEAM, _SAMPLE = 20, 500
+#: Logits, added to a gap so that the search goes there last.
+_FAR = 1e6
+# Gaps that agree to this many decimals are a tie, which the item nearest to a real one wins.
+_DECIMALS = 2
+_COLUMNS = ("difficulty", "lower", "upper", "gap", "existing", "extrapolation")
+
+
+@task("Trying designs")
+def find_items(
+    model: Any,
+    target: float,
+    *,
+    step: int | None = None,
+    fixed: Mapping[str, Any] | None = None,
+    extrapolate: bool = False,
+    n: int = 10,
+) -> pd.DataFrame:
+    """List the designs whose predicted difficulty is nearest to `target`, the nearest first.
+
+    The table has the properties, then `difficulty` with its 95% interval `lower` to `upper`, the
+    `gap` to the target, how many such items are `existing`, and whether it is an `extrapolation`.
+    `.attrs["notes"]` says if the search was partial, or the target out of reach.
+
+    Args:
+        model: An `lltm`, `lrsm`, `mfrm` or `lpcm`, from `fit` or `from_effects`.
+        target: In logits.
+        step: The step to aim at. By default the mean of the steps.
+        fixed: Properties to hold, and perhaps a `max_score`. A numeric property that is not held
+            stays within the real items' range.
+        extrapolate: List extrapolations too. Otherwise they are listed only if `fixed` leaves
+            nothing else.
+        n: How many to list.
+    """
+    predictor = predictor_of(model)
+    check_count("n", n, 1)
+    check_target(target)
+    if clash := [name for name in predictor.levels if name in _COLUMNS]:
+        raise InputError(f"The result has a column {listing(clash)}. Rename that property.")
+    space = _Space(predictor, predictor.check_names({} if fixed is None else fixed), step)
+    exhaustive = space.size <= MOST_TRIED
+    choices = space.everything() if exhaustive else _explore(space, target, extrapolate)
+    difficulties, beyond = space.assess(choices)
+    gaps = np.abs(difficulties - target)
+    hidden = np.zeros_like(beyond) if extrapolate or np.isnan(gaps[~beyond]).all() else beyond
+    best = _best(space, choices, np.where(hidden, np.nan, gaps), n)
+
+    designs = space.table(choices[best])
+    found = predictor.predict(designs)
+    means = found.difficulties.reshape(len(best), -1) @ space.aim
+    errors = np.sqrt([space.aim @ block @ space.aim for block in found.covariances])
+    first = found.table().iloc[0 if step is None else step - 1]
+    margins = errors * (first["upper"] - first["difficulty"]) / first["se"]
+    distances = predictor.distances(found.items.values, len(best))
+    figures = (
+        *(means, means - margins, means + margins, means - target),
+        (distances == 0).sum(axis=1),
+        [at in found.extrapolations for at in range(len(best))],
+    )
+    table = designs.drop(columns=MAX_SCORE).assign(**dict(zip(_COLUMNS, figures, strict=True)))
+    notes = []
+    if not exhaustive:
+        notes.append(
+            f"There are too many combinations to try them all: these are the best of "
+            f"{len(choices):,}, found by changing one property at a time."
+        )
+    if (gaps[hidden] < gaps[best].min()).any():
+        notes.append("Some extrapolations come nearer, and are left out.")
+    low, high = np.nanmin(difficulties), np.nanmax(difficulties)
+    if not low <= target <= high:
+        end = f"{'hardest' if target > high else 'easiest'} {'there is' if exhaustive else 'found'}"
+        notes.append(f"The target is out of reach: the {end} is {np.clip(target, low, high):z.2f}.")
+    table.attrs["notes"] = tuple(notes)
+    return table
+
+
+def check_target(target: Any) -> None:
+    number = isinstance(target, int | float | np.number) and not isinstance(target, bool)
+    if not number or not np.isfinite(target):
+        raise InputError(f"target must be a difficulty in logits, such as 0.5, not {target!r}.")
+
+
+class _Space:
+    """The designs on offer. A choice is a row of positions, one in each property's options."""
+
+    def __init__(self, predictor: Predictor, fixed: dict[str, Any], step: int | None) -> None:
+        self.predictor = predictor
+        options = {
+            name: [fixed[name]] if name in fixed else _options(predictor, name)
+            for name in predictor.levels
+        }
+        first = {name: values[0] for name, values in options.items()}
+        example = predictor.read({MAX_SCORE: predictor.top_score} | first | fixed)
+        self.options = {
+            name: np.array([example[name]] if name in fixed else values)
+            for name, values in options.items()
+        }
+        self.counts = [len(values) for values in self.options.values()]
+        self.size = math.prod(self.counts)
+        self.top = example[MAX_SCORE]
+        if step is not None and step not in range(1, self.top + 1):
+            raise InputError(f"step must be from 1 to {self.top}, or None for their mean.")
+        #: The weights on an item's steps that give the difficulty aimed at.
+        self.aim = np.full(self.top, 1 / self.top) if step is None else np.eye(self.top)[step - 1]
+        self._offset: float | None = None
+
+    def everything(self) -> Ints:
+        return np.indices(self.counts).reshape(len(self.counts), self.size).T
+
+    def values(self, choices: Ints) -> dict[str, Any]:
+        return {name: own[choices[:, at]] for at, (name, own) in enumerate(self.options.items())}
+
+    def table(self, choices: Ints) -> pd.DataFrame:
+        return pd.DataFrame(self.values(choices), range(len(choices))).assign(max_score=self.top)
+
+    def assess(self, choices: Ints) -> tuple[Floats, Flags]:
+        """Each design's difficulty, NaN if it is not finite, and whether it is an extrapolation."""
+        predictor, n = self.predictor, len(choices)
+        items = NewItems([None] * n, self.values(choices), np.full(n, self.top))
+        shared = np.array([column.item is None for column in predictor.columns])
+        columns = [column for column in predictor.columns if column.item is None]
+        weights, real = (
+            new_item_weights(columns, each, predictor.top_score) for each in (items, predictor.real)
+        )
+        explained = [column.kind == "item" for column in columns]
+        beyond = np.zeros(n, bool)
+        beyond[
+            list(
+                extrapolations(real[:, explained], weights[:, explained], items.step_layout[0], {})
+            )
+        ] = True
+        estimates = predictor.estimates[shared]
+        finite = np.isfinite(estimates)
+        steps = weights[:, finite] @ estimates[finite]
+        steps[weights[:, ~finite].any(axis=1)] = np.nan
+        found = steps.reshape(-1, self.top) @ self.aim
+        if self._offset is None:
+            if np.isnan(found).all():
+                raise InputError("No design has a finite prediction. Use a simpler model.")
+            # The MFRM adds the same mean deviations to every new item.
+            at = int(np.isnan(found).argmin())
+            exact = predictor.predict(self.table(choices[[at]])).difficulties @ self.aim
+            self._offset = exact - found[at]
+        return found + self._offset, beyond
+
+    def nearest_to_real_items(self) -> Ints:
+        real = np.zeros((len(self.predictor.items), len(self.options)), int)
+        for at, (name, own) in enumerate(self.options.items()):
+            known = self.predictor.known[name][:, None]
+            apart = known != own if self.predictor.levels[name] else np.abs(known - own)
+            real[:, at] = apart.argmin(axis=1)
+        return real
+
+
+def _options(predictor: Predictor, name: str) -> Any:
+    """A property's levels, or round numbers within the real items' range."""
+    if levels := predictor.levels[name]:
+        return levels
+    seen = np.unique(predictor.known[name])
+    if not len(seen):
+        raise InputError(f"The range of '{name}' is not known. Hold it with fixed=, or list items.")
+    if len(seen) <= 2:
+        return seen
+    exponent = math.ceil(math.log10(np.ptp(seen) / _MOST_NUMBERS))
+    if (seen == seen.round()).all():
+        exponent = max(exponent, 0)
+    unit = 10.0**exponent
+    inside = np.arange(math.ceil(seen[0] / unit), math.floor(seen[-1] / unit) + 1) * unit
+    return np.unique([seen[0], *inside.round(-exponent).clip(seen[0], seen[-1]), seen[-1]])
+
+
+def _explore(space: _Space, target: float, extrapolate: bool) -> Ints:
+    """From the real items and some random designs, change one property at a time while it helps."""
+    sample = np.random.default_rng(0).integers(space.counts, size=(_SAMPLE, len(space.counts)))
+    places = np.repeat(np.arange(len(space.counts)), space.counts)
+    values = np.concatenate([np.arange(count) for count in space.counts])
+    tried = []
+    for choices in (space.nearest_to_real_items(), sample):
+        least = np.inf
+        while len(choices):
+            stop_if_asked()
+            tried.append(choices)
+            difficulties, beyond = space.assess(choices)
+            gaps = np.nan_to_num(np.abs(difficulties - target), nan=2 * _FAR)
+            gaps += _FAR * (beyond & (not extrapolate))
+            beam = np.argsort(gaps)[:_BEAM]
+            if gaps[beam].mean() >= least - 1e-4:
+                break
+            least = gaps[beam].mean()
+            changed = np.repeat(choices[beam, None], len(places), axis=1)
+            changed[:, np.arange(len(places)), places] = values
+            choices = _distinct(changed.reshape(-1, len(space.counts)))
+    return _distinct(np.vstack(tried))
+
+
+def _distinct(choices: Ints) -> Ints:
+    return pd.DataFrame(choices).drop_duplicates().to_numpy()
+
+
+def _best(space: _Space, choices: Ints, gaps: Floats, n: int) -> Ints:
+    """The nearest choices' positions, without a run of one design at slightly other numbers."""
+    discrete = [
+        at
+        for at, (name, own) in enumerate(space.options.items())
+        if space.predictor.levels[name] or len(own) <= 2
+    ]
+    per_design = math.ceil(n / math.prod(space.counts[at] for at in discrete))
+    ranked = pd.DataFrame({"gap": gaps, "tie": gaps.round(_DECIMALS)}).dropna().sort_values("gap")
+    if discrete:
+        design = [choices[ranked.index, at] for at in discrete]
+        ranked = ranked[ranked.groupby(design).cumcount() < per_design]
+    ranked = ranked[ranked["tie"] <= ranked["tie"].iloc[:n].max()]
+    distances = space.predictor.distances(space.values(choices[ranked.index]), len(ranked))
+    ranked = ranked.assign(novelty=distances.min(axis=1, initial=np.inf))
+    return ranked.sort_values(["tie", "novelty", "gap"]).index.to_numpy()[:n]

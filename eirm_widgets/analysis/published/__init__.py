@@ -1,0 +1,1 @@
+"""Models made from printed coefficients, with no answers behind them."""

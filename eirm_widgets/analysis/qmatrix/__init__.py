@@ -1,0 +1,1 @@
+"""Checks of a Q-matrix, and what-if questions about it."""

@@ -1,0 +1,91 @@
+"""`shuffle_baseline`: how well a Q-matrix fits once its rows are dealt to the wrong items."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from eirm_widgets.analysis.comparison import step_correlation
+from eirm_widgets.analysis.qmatrix.what_if import (
+    WITHOUT_RESIDUALS,
+    Readable,
+    check_count,
+    check_explanatory,
+    free_fit,
+    without_residuals,
+)
+from eirm_widgets.core.optimize.solution import DEVIANCE_ACCURACY
+from eirm_widgets.core.stopping import stop_if_asked
+from eirm_widgets.core.tasks import task
+from eirm_widgets.errors import InputError, NotIdentifiedError
+from eirm_widgets.models.results.fitted import Fit
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ShuffleBaseline(Readable):
+    #: The real Q-matrix's fit, without item residuals.
+    fit: Fit
+    #: Of the real Q-matrix's steps with the freely estimated ones.
+    correlation: float
+    #: A row per shuffle that could be fitted: its `deviance` and `correlation`.
+    table: pd.DataFrame
+    notes: tuple[str, ...]
+
+    @property
+    def as_good(self) -> int:
+        """How many shuffles fit at least as well as the real Q-matrix."""
+        return int((self.table["deviance"] < self.fit.deviance + DEVIANCE_ACCURACY).sum())
+
+    @property
+    def p(self) -> float:
+        """The permutation test of the hypothesis that the properties say nothing of the items."""
+        return (1 + self.as_good) / (1 + len(self.table))
+
+    def _parts(self) -> Iterator[str | pd.DataFrame]:
+        yield f"Shuffled Q-matrices, {self.fit.label}: {self.fit.formula}"
+        deviance, correlation = self.table["deviance"], self.table["correlation"]
+        yield pd.DataFrame(
+            {
+                "Q-matrix": ["real", "shuffled, median", "shuffled, best 1 in 20"],
+                "deviance": [self.fit.deviance, *deviance.quantile([0.5, 0.05])],
+                "correlation": [self.correlation, *correlation.quantile([0.5, 0.95])],
+            }
+        )
+        yield (
+            f"{self.as_good} of {len(self.table)} shuffles fit as well as the real one "
+            f"(p = {self.p:.3f}). The correlation is with the freely estimated steps."
+        )
+        yield from self.notes
+
+
+@task("Shuffling the Q-matrix")
+def shuffle_baseline(fit: Fit, shuffles: int = 199, *, seed: Any = 0) -> ShuffleBaseline:
+    """Refit with the rows of the Q-matrix shuffled, which shows what any such design explains."""
+    check_explanatory(fit)
+    check_count("shuffles", shuffles, 1)
+    data, random = fit.data, np.random.default_rng(seed)
+    free = free_fit(fit).step_difficulties
+    properties, rows = data.properties, []
+    for done in range(shuffles):
+        stop_if_asked(done / shuffles)
+        dealt = properties.take(random.permutation(len(properties))).set_axis(properties.index)
+        # Where items differ in their number of steps, a shuffle can leave an effect undetermined.
+        with suppress(NotIdentifiedError):
+            other = fit.refit(data.with_items(dealt), item_residuals=False)
+            if other.converged:
+                rows.append((other.deviance, step_correlation(free, other.step_difficulties)))
+    if not rows:
+        raise InputError("No shuffled Q-matrix could be fitted. Simplify the formula.")
+    notes = [WITHOUT_RESIDUALS] * fit.item_residuals
+    if lost := shuffles - len(rows):
+        notes.append(f"Left out: {lost} shuffles that were not identified or did not converge.")
+    plain = without_residuals(fit)
+    return ShuffleBaseline(
+        plain,
+        step_correlation(free, plain.step_difficulties),
+        pd.DataFrame(rows, columns=["deviance", "correlation"]),
+        tuple(notes),
+    )

@@ -1,0 +1,88 @@
+"""What the what-if analyses share: checks of input, refits, and how their results display."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from eirm_widgets.core.compiled import Floats
+from eirm_widgets.errors import InputError, listing
+from eirm_widgets.models.catalog import EXPLANATORY, MODELS, free_model
+from eirm_widgets.models.results.fitted import Fit, checked_fit
+from eirm_widgets.models.results.summary import html_table, html_text
+from eirm_widgets.models.spec import Spec
+
+WITHOUT_RESIDUALS = "Deviances are those of the model without item residuals."
+
+
+class Readable:
+    """A result that displays as its sentences and tables, the first of them a title."""
+
+    def _parts(self) -> Iterator[str | pd.DataFrame]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            part
+            if isinstance(part, str)
+            else part.to_string(index=False, na_rep="", float_format="{:.3f}".format)
+            for part in self._parts()
+        )
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            html_text(part, strong=not place) if isinstance(part, str) else html_table(part)
+            for place, part in enumerate(self._parts())
+        )
+
+
+def check_explanatory(fit: Fit) -> None:
+    """Refuse a fit whose Q-matrix cannot be checked."""
+    checked_fit(fit, "a check of its Q-matrix").spec.require("q_matrix_checks")
+    if not fit.converged:
+        raise InputError(f"The {fit.label} did not converge. Simplify its formula first.")
+
+
+def check_uses_properties(model: str) -> None:
+    if model not in MODELS:
+        raise InputError(f"There is no model '{model}'. Choose from {listing(EXPLANATORY)}.")
+    Spec(model).require("prediction")
+
+
+def check_count(name: str, value: object, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise InputError(f"{name} must be a whole number from {least} up, not {value!r}.")
+
+
+def check_share(name: str, value: object, example: float) -> None:
+    if not isinstance(value, float) or not 0 < value < 1:
+        raise InputError(f"{name} must lie between 0 and 1, such as {example}, not {value!r}.")
+
+
+def covariance_matrix(name: str, given: Any, size: int) -> Floats:
+    """A checked covariance. One number stands for independent parts with that variance."""
+    try:
+        matrix = np.array(given, float)
+    except (TypeError, ValueError):
+        matrix = np.array(np.nan)
+    if matrix.ndim == 0:
+        matrix = np.diag(np.full(size, matrix))
+    if not (
+        matrix.shape == (size, size)
+        and np.isfinite(matrix).all()
+        and np.allclose(matrix, matrix.T)
+        and np.linalg.eigvalsh(matrix)[0] > -1e-9
+    ):
+        table = f", or a symmetric {size} × {size} table that gives no sum a negative variance"
+        raise InputError(f"{name} must be a number from 0 up{table * (size > 1)}.")
+    return matrix
+
+
+def without_residuals(fit: Fit) -> Fit:
+    return fit.refit(item_residuals=False) if fit.item_residuals else fit
+
+
+def free_fit(fit: Fit) -> Fit:
+    """Every step estimated freely, with the fit's keywords, and so on its scale."""
+    return Fit.of(fit.data, fit.spec.taken(free_model(fit.data)))

@@ -1,0 +1,1 @@
+"""What a study fits and offers, apart from any widget."""

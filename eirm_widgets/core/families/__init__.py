@@ -1,0 +1,1 @@
+"""How an item's category probabilities depend on θ."""

@@ -1,0 +1,1 @@
+"""Integrates the normal traits out: the grid, and the posteriors on it."""

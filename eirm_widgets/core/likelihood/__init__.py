@@ -1,0 +1,1 @@
+"""The marginal likelihood of every model, and its derivatives."""

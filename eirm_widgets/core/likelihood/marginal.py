@@ -1,0 +1,209 @@
+"""The marginal log-likelihood of every model."""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from eirm_widgets.core.compiled import Floats, Ints, kernel
+from eirm_widgets.core.families.items import Items, Variants
+from eirm_widgets.core.integration.grid import Grid
+from eirm_widgets.core.integration.normal import SMALLEST_RESIDUAL_SD, SMALLEST_SD, Normal, normal
+from eirm_widgets.core.likelihood.blocks import Block, Grouping
+from eirm_widgets.core.likelihood.integral import NOT_WANTED, Integral
+from eirm_widgets.core.likelihood.objective import Evaluation, Wanted
+from eirm_widgets.core.threads import in_parallel
+
+#: So many groups on each item give the information to within a few percent.
+ENOUGH_ANSWERS = 800
+#: With more listed rows than this, the passes over persons outweigh the rest of the work.
+MANY_LISTED = 4000
+
+
+class Layout(NamedTuple):
+    """Where each kind of parameter lies in a vector."""
+
+    items: slice
+    shifts: slice
+    coefficients: slice
+    #: One Cholesky factor of the traits' covariance for each stratum, or none if that is 1.
+    cholesky: slice
+
+    @classmethod
+    def of(cls, *sizes: int) -> Self:
+        parts, first = [], 0
+        for size in sizes:
+            parts.append(slice(first, first := first + size))
+        return cls(*parts)
+
+    @property
+    def size(self) -> int:
+        return self.cholesky.stop
+
+
+class Likelihood:
+    """The log-likelihood of grouped answers, whose `counts` are [variant, category].
+
+    With `unit_variance`, the one trait has variance 1 and there is no Cholesky factor.
+    """
+
+    def __init__(
+        self, grouping: Grouping, counts: Ints, items: Items, variants: Variants,
+        *, unit_variance: bool = False,
+    ) -> None:  # fmt: skip
+        self.grouping, self.counts, self.items, self.variants = grouping, counts, items, variants
+        blocks, self.n_traits = grouping.blocks, variants.loadings.shape[1]
+        self.n_strata = 1 + max(block.stratum for block in blocks)
+        n_coefficients = blocks[0].groups.covariates.shape[1]
+        self._n_cholesky = 0 if unit_variance else self.n_traits * (self.n_traits + 1) // 2
+        self.layout = Layout.of(
+            items.n_parameters,
+            0 if variants.shift is None else int(variants.shift.max()) + 1,
+            n_coefficients,
+            self._n_cholesky * self.n_strata,
+        )
+        self.smallest_sd = SMALLEST_RESIDUAL_SD if n_coefficients else SMALLEST_SD
+        self._variants = [variants.take(block.variants) for block in blocks]
+        self._places = [self._places_of(block) for block in blocks]
+        self._passes = self._count_passes() if grouping.by_total else None
+
+        many_passes = grouping.n_listed > MANY_LISTED or not grouping.by_total or self.n_traits > 1
+        self.costly = many_passes or self.layout.size > 300
+        top, n_persons = counts.shape[1] - 1, len(grouping.of_person)
+        guesses = [0.25 * top * block.most_answered + top**2 for block in blocks]
+        self.grids = [
+            Grid.thrifty(guess, n_persons) if many_passes else Grid(guess) for guess in guesses
+        ]
+
+    def evaluate(self, point: Floats, wanted: Wanted) -> Evaluation:
+        normals, size = self.normals(point), len(point)
+        blocks = range(len(self.grids))
+        shares = in_parallel(lambda number: self._share(number, point, normals, wanted), blocks)
+        if len(blocks) == 1 and len(self._places[0]) == size:
+            whole = next(shares)
+        else:
+            whole = Evaluation(
+                0.0,
+                np.zeros(size) if wanted >= Wanted.GRADIENT else NOT_WANTED,
+                np.zeros((size, size)) if wanted > Wanted.GRADIENT else NOT_WANTED,
+            )
+            for places, share in zip(self._places, shares, strict=True):
+                whole.value += share.value
+                if wanted >= Wanted.GRADIENT:
+                    whole.gradient[places] += share.gradient
+                if wanted > Wanted.GRADIENT:
+                    _scatter(share.information, places, whole.information)
+        if self._passes is not None:
+            whole.value -= self._passes @ point
+            if wanted >= Wanted.GRADIENT:
+                whole.gradient -= self._passes
+        return whole
+
+    def stride(self, point: Floats, direction: Floats) -> float:
+        layout = self.layout
+        moves = direction[: layout.shifts.stop]
+        if layout.coefficients.stop > layout.shifts.stop:
+            coefficients = direction[layout.coefficients]
+            means = np.concatenate(
+                [block.groups.covariates @ coefficients for block in self.grouping.blocks]
+            )
+            # Moving persons and steps together changes nothing, however far they go.
+            together = means.mean() if self.items.totals_suffice else 0.0
+            moves = np.concatenate(
+                [moves[layout.items] - together, moves[layout.shifts], means - together]
+            )
+        longest = np.abs(moves).max() / (4 if self.items.totals_suffice else 3)
+        for factor, move in zip(
+            point[layout.cholesky].tolist(), direction[layout.cholesky].tolist(), strict=True
+        ):
+            longest = max(longest, abs(move) / (0.3 + 0.6 * abs(factor)))
+        return longest
+
+    def normals(self, point: Floats) -> list[Normal]:
+        """Each stratum's distribution."""
+        if not self._n_cholesky:
+            return [Normal(np.ones((1, 1)), np.empty((0, 1)), np.empty((0, 0, 1)))]
+        factors = point[self.layout.cholesky].reshape(self.n_strata, -1)
+        return [normal(factor, self.n_traits, self.smallest_sd) for factor in factors]
+
+    def integrals(self, point: Floats, *, with_scores: bool = False) -> Iterator[Integral]:
+        """Each block's posteriors, in turn."""
+        normals, blocks = self.normals(point), self.grouping.blocks
+        return in_parallel(
+            lambda number: self._integral(number, blocks[number], point, normals, with_scores),
+            range(len(blocks)),
+        )
+
+    def with_grids(self, grids: list[Grid]) -> Self:
+        """The same likelihood. Evaluating adjusts a grid, so each user needs grids of its own."""
+        other = copy(self)
+        other.grids = grids
+        return other
+
+    def _share(
+        self, number: int, point: Floats, normals: list[Normal], wanted: Wanted
+    ) -> Evaluation:
+        block = self.grouping.blocks[number]
+        if wanted is not Wanted.ROUGH_INFORMATION or not self.grouping.by_total:
+            return self._integral(number, block, point, normals, wanted > Wanted.VALUE).evaluation(
+                wanted
+            )
+        # Totals do not give each person's score, so the stand-in is the information of a sample.
+        n_groups = sum(len(each.members) for each in self.grouping.blocks)
+        stride = int(
+            self.counts.sum(axis=1).min() * n_groups / len(self.grouping.of_person) / ENOUGH_ANSWERS
+        )
+        if stride < 3 or len(block.members) < 20 * stride:
+            return self._share(number, point, normals, Wanted.INFORMATION)
+        share = self._share(number, point, normals, Wanted.GRADIENT)
+        sample = replace(block, groups=block.groups.sample(stride))
+        sampled = self._integral(number, sample, point, normals, True).evaluation(
+            Wanted.INFORMATION
+        )
+        return replace(share, information=sampled.information)
+
+    def _integral(
+        self, number: int, block: Block, point: Floats, normals: list[Normal], with_scores: bool
+    ) -> Integral:
+        return Integral(
+            block, self.items, point, self._variants[number], point[self.layout.coefficients],
+            normals[block.stratum], self.grids[number], with_scores=with_scores,
+        )  # fmt: skip
+
+    def _places_of(self, block: Block) -> Ints:
+        """Where a block's parameters are among all."""
+        coefficients = self.layout.coefficients
+        first = self.layout.cholesky.start + block.stratum * self._n_cholesky
+        others = [
+            *range(coefficients.start, coefficients.stop),
+            *range(first, first + self._n_cholesky),
+        ]
+        return np.concatenate([block.parameters, np.array(others, np.int64)])
+
+    def _count_passes(self) -> Floats:
+        """How many answers passed each step, and each shift's sum of scores."""
+        passes, variants = np.zeros(self.layout.size), self.variants
+        _count_passes(self.counts, variants.item, self.items.first_parameter, passes)
+        if variants.shift is not None:
+            scores = self.counts @ np.arange(self.counts.shape[1])
+            passes[self.layout.shifts] = np.bincount(variants.shift, scores)
+        return passes
+
+
+@kernel
+def _count_passes(counts: Ints, item_of: Ints, first_step: Ints, passes: Floats) -> None:
+    for variant, item in enumerate(item_of):
+        passed = 0
+        for step in range(first_step[item + 1] - first_step[item], 0, -1):
+            passed += counts[variant, step]
+            passes[first_step[item] + step - 1] += passed
+
+
+@kernel
+def _scatter(part: Floats, places: Ints, whole: Floats) -> None:
+    for row in range(len(places)):
+        for column in range(len(places)):
+            if part[row, column]:
+                whole[places[row], places[column]] += part[row, column]

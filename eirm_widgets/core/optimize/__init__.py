@@ -1,0 +1,1 @@
+"""Finds the peak of a likelihood, and the covariance of the estimates."""

@@ -1,0 +1,82 @@
+"""Cholesky factors in tiles, so that a large one uses every core and can be stopped."""
+
+from functools import partial
+
+import numpy as np
+from scipy.linalg import lapack
+
+from eirm_widgets.core.compiled import Floats
+from eirm_widgets.core.threads import in_parallel, slices
+
+TILE = 384
+#: A parameter that keeps less than this share of its information, given the others, is lost.
+SINGULAR = 1e-9
+
+
+def factorise(matrix: Floats) -> bool:
+    """Overwrite a symmetric matrix with its lower factor, and say if it was positive definite.
+
+    If it was not, the factor is of a matrix like it that curves the right way along every axis.
+    """
+    if len(matrix) <= TILE:
+        matrix[:], definite = _factor(matrix, matrix.diagonal())
+        return definite
+    definite, diagonal = True, matrix.diagonal().copy()
+    for tile in slices(len(matrix), TILE):
+        done = matrix[tile, : tile.start]
+        matrix[tile, tile], was_definite = _factor(
+            matrix[tile, tile] - done @ done.T, diagonal[tile]
+        )
+        matrix[tile, tile.stop :], definite = 0, definite and was_definite
+        fill = partial(_fill_below, matrix, tile, _inverse(matrix[tile, tile]))
+        list(in_parallel(fill, slices(len(matrix), TILE, tile.stop)))
+    return definite
+
+
+def solve(factor: Floats, right: Floats) -> Floats:
+    """Solve the system whose lower factor this is."""
+    return lapack.dpotrs(factor.T, right)[0]
+
+
+def invert(factor: Floats) -> Floats:
+    """Overwrite a lower factor with its inverse."""
+    for tile in slices(len(factor), TILE):
+        factor[tile, tile] = _inverse(factor[tile, tile])
+        if tile.start:
+            fill = partial(
+                _fill_left, factor, tile, -factor[tile, tile] @ factor[tile, : tile.start]
+            )
+            list(in_parallel(fill, slices(tile.start, TILE)))
+    return factor
+
+
+def times(lower: Floats, right: Floats) -> Floats:
+    """A lower triangular matrix times another."""
+    tiles = slices(len(lower), TILE)
+    parts = in_parallel(lambda tile: lower[tile, : tile.stop] @ right[: tile.stop], tiles)
+    return np.concatenate(list(parts))
+
+
+def _factor(matrix: Floats, diagonal: Floats) -> tuple[Floats, bool]:
+    factor, failed = lapack.dpotrf(matrix, lower=1)
+    if not failed and (factor.diagonal() ** 2 > SINGULAR * diagonal).all():
+        return factor, True
+    curvatures, axes = np.linalg.eigh(np.nan_to_num(matrix))
+    curvatures = np.maximum(np.abs(curvatures), SINGULAR * max(np.abs(curvatures).max(), 1.0))
+    return lapack.dpotrf(axes * curvatures @ axes.T, lower=1)[0], False
+
+
+def _inverse(lower: Floats) -> Floats:
+    return lapack.dtrtri(lower, lower=1)[0]
+
+
+def _fill_below(matrix: Floats, tile: slice, inverse: Floats, rows: slice) -> None:
+    done = slice(tile.start)
+    matrix[rows, tile] = (
+        matrix[rows, tile] - matrix[rows, done] @ matrix[tile, done].T
+    ) @ inverse.T
+
+
+def _fill_left(factor: Floats, tile: slice, scaled: Floats, columns: slice) -> None:
+    between = slice(columns.start, tile.start)
+    factor[tile, columns] = scaled[:, between] @ factor[between, columns]

@@ -1,0 +1,223 @@
+"""Random item residuals, integrated out by Laplace's method.
+
+Persons are integrated by quadrature, which leaves a likelihood that is close to normal in the
+residuals. The fit takes turns: it finds the joint mode of the fixed effects and the residuals, and
+then the residuals' covariance under the quadratic expansion at that mode.
+
+Every item has `size` residuals. They are the last coordinates, item by item.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from eirm_widgets.core.compiled import Floats, Ints
+from eirm_widgets.core.integration.normal import lower_triangle
+from eirm_widgets.core.likelihood.integral import NOT_WANTED
+from eirm_widgets.core.likelihood.objective import Evaluation, Objective, Wanted
+from eirm_widgets.core.optimize import cholesky
+from eirm_widgets.core.optimize.linear import LinearObjective
+from eirm_widgets.core.optimize.newton import Bounds, maximise
+from eirm_widgets.core.optimize.solution import DEVIANCE_ACCURACY, Solution, refined
+
+MAX_TURNS = 60
+#: The turns end when a new covariance would take less than this off the deviance.
+SETTLED = 1e-7
+
+
+@dataclass(frozen=True, eq=False)
+class LaplaceSolution:
+    #: Its covariance rests on REML.
+    solution: Solution
+    ml_covariance: Floats
+    reml_covariance: Floats
+
+
+def _scaled(table: Floats, root: Floats, first: int = 0) -> Floats:
+    """Multiply each item's rows, from `first` on, by rootᵀ."""
+    scaled = np.empty(table.shape)
+    scaled[:first] = table[:first]
+    if len(root) == 1:
+        np.multiply(table[first:], root[0, 0], out=scaled[first:])
+    else:
+        by_item = table[first:].reshape((len(table) - first) // len(root), len(root), -1)
+        scaled[first:] = (root.T @ by_item).reshape(table[first:].shape)
+    return scaled
+
+
+def _penalised(information: Floats, root: Floats, first: int = 0) -> Floats:
+    """The information about standard normal residuals, with their prior's."""
+    scaled = _scaled(_scaled(information, root, first).T, root, first)
+    scaled.flat[first * (len(scaled) + 1) :: len(scaled) + 1] += 1
+    return scaled
+
+
+@dataclass
+class _Joint:
+    """The joint log density of the answers and of standard normal residuals, which `root` scales."""
+
+    objective: Objective
+    root: Floats
+    first: int
+    #: The answers' part, where the information was last worked out.
+    unscaled: Evaluation | None = None
+
+    @property
+    def costly(self) -> bool:
+        return self.objective.costly
+
+    def coordinates(self, point: Floats) -> Floats:
+        return _scaled(point, self.root.T, self.first)
+
+    def evaluate(self, point: Floats, wanted: Wanted) -> Evaluation:
+        answers, standard = (
+            self.objective.evaluate(self.coordinates(point), wanted),
+            point[self.first :],
+        )
+        joint = Evaluation(answers.value - standard @ standard / 2, NOT_WANTED, NOT_WANTED)
+        if wanted >= Wanted.GRADIENT:
+            joint.gradient = _scaled(answers.gradient, self.root, self.first)
+            joint.gradient[self.first :] -= standard
+        if wanted > Wanted.GRADIENT:
+            self.unscaled = answers
+            joint.information = _penalised(answers.information, self.root, self.first)
+        return joint
+
+    def stride(self, point: Floats, direction: Floats) -> float:
+        return self.objective.stride(self.coordinates(point), self.coordinates(direction))
+
+
+class _Expansion:
+    """The log-likelihood of the residuals' Cholesky factor, if that of the answers is quadratic.
+
+    It is 0 where there are no residuals. The `fixed` effects are maximised over or, if it is
+    `restricted`, integrated out.
+    """
+
+    costly, restricted = False, False
+
+    def __init__(self, at: Evaluation, coordinates: Floats, fixed: Ints, first: int) -> None:
+        information, free = at.information, np.append(fixed, np.arange(first, len(coordinates)))
+        linear = at.gradient + information[:, free] @ coordinates[free]
+        crossed = information[first:, fixed]
+        absorbed = crossed @ np.linalg.pinv(information[np.ix_(fixed, fixed)], hermitian=True)
+        #: The residuals' information with the fixed effects known, and with them free.
+        self._known = information[first:, first:]
+        self._free = self._known - absorbed @ crossed.T
+        self._score = linear[first:] - absorbed @ linear[fixed]
+        self._latest: tuple[bytes, Evaluation] | None = None
+
+    def best_root(self, start: Floats) -> tuple[Floats, float]:
+        """The Cholesky factor at the peak, and what it gains in deviance over `start`."""
+        lower = np.tri(len(start), dtype=bool)
+        # The slope vanishes where a column of the factor does, so start a little away from there.
+        nudged = start + np.diag(np.where(np.abs(start.diagonal()) < 1e-3, 0.02, 0))
+        before = self.evaluate(start[lower], Wanted.INFORMATION).value
+        unbounded = np.full(lower.sum(), np.inf)
+        peak = maximise(self, nudged[lower], Bounds(-unbounded, unbounded))
+        # There can be a peak at 0 and another above it.
+        if peak.evaluation.value < 1e-9:
+            return np.zeros_like(start), -2 * before
+        return lower_triangle(peak.point), 2 * (peak.evaluation.value - before)
+
+    def log_determinant(self, root: Floats) -> float:
+        """Laplace's share of the deviance."""
+        return 2 * float(np.log(self._factor(self._known, root).diagonal()).sum())
+
+    def evaluate(self, point: Floats, wanted: Wanted) -> Evaluation:
+        key = point.tobytes() + bytes(self.restricted)
+        if self._latest is None or self._latest[0] != key:
+            self._latest = key, self._evaluate(lower_triangle(point))
+        return self._latest[1]
+
+    def stride(self, point: Floats, direction: Floats) -> float:
+        return np.abs(direction).max() / (0.2 + 0.6 * np.abs(point).max())
+
+    def _evaluate(self, root: Floats) -> Evaluation:
+        size, free = len(root), self._free
+        factor = self._factor(free, root)
+
+        def shrunk(vectors: Floats) -> Floats:
+            return _scaled(cholesky.solve(factor, _scaled(vectors, root)), root.T)
+
+        modes = shrunk(self._score)
+        left = (self._score - free @ modes).reshape(-1, size)
+        # How each parameter moves one item's covariance [parameter, row, column].
+        rows, columns = np.nonzero(np.tri(size))
+        moves = np.eye(size)[rows, :, None] * root.T[columns, None, :]
+        moves = moves + moves.mT
+        pulls = (left @ moves).reshape(len(moves), -1).T
+        weighted = free @ pulls
+        average_information = (pulls.T @ weighted - weighted.T @ shrunk(weighted)) / 2
+
+        information = free if self.restricted else self._known
+        factor = factor if self.restricted else self._factor(information, root)
+        value = self._score @ modes / 2 - np.log(factor.diagonal()).sum()
+        spent = cholesky.times(cholesky.invert(factor), _scaled(information, root))
+        spent, items = spent.reshape(len(spent), -1, size), np.arange(len(left))
+        within = information.reshape(len(left), size, len(left), size)[items, :, items].sum(axis=0)
+        # The slope in the covariance itself.
+        slope = (left.T @ left - within + np.einsum("rij,rik->jk", spent, spent)) / 2
+        bending = 2 * slope[np.ix_(rows, rows)] * (columns[:, None] == columns)
+        return Evaluation(
+            float(value), (moves * slope).sum(axis=(1, 2)), average_information - bending
+        )
+
+    @staticmethod
+    def _factor(information: Floats, root: Floats) -> Floats:
+        factor = _penalised(information, root)
+        cholesky.factorise(factor)
+        return factor
+
+
+def solve_with_residuals(
+    plain: Solution, objective: LinearObjective, bounds: Bounds, n_fixed: int, size: int
+) -> LaplaceSolution:
+    """Add residuals to a `plain` solution, as the further coordinates of `objective`.
+
+    The first `n_fixed` coordinates are fixed effects, and the others of `plain` are variances.
+    """
+    first, n_coordinates = len(plain.coordinates), objective.basis.shape[1]
+    unbounded = np.full(n_coordinates - first, np.inf)
+    bounds = Bounds(np.append(bounds.lower, -unbounded), np.append(bounds.upper, unbounded))
+    fixed = np.flatnonzero(bounds.lower[:n_fixed] < bounds.upper[:n_fixed])
+    point = np.append(plain.coordinates, np.zeros(len(unbounded)))
+    # A variance at 0 would stay there, as its slope vanishes.
+    point[n_fixed:first] += 0.1 * (np.abs(point[n_fixed:first]) < 0.1)
+    joint, information = _Joint(objective, 0.5 * np.eye(size), first), None
+    for _ in range(MAX_TURNS):
+        optimum = maximise(joint, point, bounds, information)
+        point, converged, at = optimum.point, optimum.converged, joint.unscaled
+        assert at is not None
+        coordinates = joint.coordinates(point)
+        expansion = _Expansion(at, coordinates, fixed, first)
+        if not converged:
+            break
+        root, gain = expansion.best_root(joint.root)
+        if gain < SETTLED and (root.any() or not joint.root.any()):
+            finer = replace(joint, objective=refined(joint.objective))
+            if (
+                2 * abs(finer.evaluate(point, Wanted.VALUE).value - optimum.evaluation.value)
+                < DEVIANCE_ACCURACY
+            ):
+                break
+            joint = finer
+        joint.root = root
+        point = _scaled(coordinates, np.linalg.pinv(root, 1e-3).T, first)
+        information = _penalised(at.information, root, first)
+    else:
+        converged = False
+    deviance = -2 * optimum.evaluation.value + expansion.log_determinant(joint.root)
+    expansion.restricted = True
+    reml_root = expansion.best_root(joint.root)[0] if converged else joint.root
+
+    factor, held = _penalised(at.information, reml_root, first), optimum.held
+    factor[held], factor[:, held], factor[held, held] = 0, 0, 1
+    converged = cholesky.factorise(factor) and converged
+    root = _scaled(cholesky.invert(factor).T, reml_root.T, first).T
+    root[held] = 0
+    solution = Solution(
+        float(deviance), converged, coordinates, held, root if converged else root[:1] * np.nan,
+        joint.objective, plain.limit,
+    )  # fmt: skip
+    return LaplaceSolution(solution, joint.root @ joint.root.T, reml_root @ reml_root.T)

@@ -1,0 +1,106 @@
+"""A likelihood in the coordinates of a linear design, such as δ = Wη."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from eirm_widgets.core.compiled import Floats
+from eirm_widgets.core.likelihood.marginal import Likelihood
+from eirm_widgets.core.likelihood.objective import Evaluation, Wanted
+from eirm_widgets.core.threads import in_parallel, slices
+
+#: A NumPy array or, where it is large and mostly 0, a sparse array of SciPy's.
+Matrix = Any
+#: Up to this many numbers, zeros cost less than skipping them does.
+SMALL = 40_000
+
+
+def as_matrix(matrix: Matrix) -> Matrix:
+    """Dense or sparse, whichever multiplies faster."""
+    if isinstance(matrix, np.ndarray):
+        return matrix
+    n_cells = matrix.shape[0] * matrix.shape[1]
+    return matrix.toarray() if n_cells <= max(SMALL, 20 * matrix.nnz) else matrix.tocsr()
+
+
+def dense(matrix: Matrix) -> Floats:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def block_diagonal(blocks: Sequence[Matrix | int]) -> Matrix:
+    """A whole number stands for an identity matrix of that size."""
+    shapes = [(block, block) if isinstance(block, int) else block.shape for block in blocks]
+    n_rows, n_columns = map(sum, zip(*shapes, strict=True))
+    filled = sum(block.size if isinstance(block, np.ndarray) else 0 for block in blocks)
+    if n_rows * n_columns > max(SMALL, 20 * filled):
+        from scipy import sparse
+
+        parts = [
+            sparse.eye_array(each) if isinstance(each, int) else sparse.coo_array(each)
+            for each in blocks
+        ]
+        return as_matrix(sparse.block_diag(parts))
+    matrix, row, column = np.zeros((n_rows, n_columns)), 0, 0
+    for block, (height, width) in zip(blocks, shapes, strict=True):
+        if height and width:
+            cells = slice(row, row + height), slice(column, column + width)
+            matrix[cells] = np.eye(block) if isinstance(block, int) else dense(block)
+        row, column = row + height, column + width
+    return matrix
+
+
+def project(information: Floats, basis: Matrix) -> Floats:
+    """basisᵀ × information × basis, in strips so that no third large matrix is held."""
+    if isinstance(basis, np.ndarray) and basis.size <= SMALL:
+        return basis.T @ information @ basis
+    rows = basis.T if isinstance(basis, np.ndarray) else basis.T.tocsr()
+    projected = np.empty((basis.shape[1],) * 2)
+
+    def fill(strip: slice) -> None:
+        projected[strip] = (rows @ (rows[strip] @ information).T).T
+
+    list(in_parallel(fill, slices(len(projected), 256)))
+    return projected
+
+
+@dataclass(frozen=True, eq=False)
+class LinearObjective:
+    """The likelihood's parameters are `offset` + `basis` × coordinates. None changes nothing."""
+
+    likelihood: Likelihood
+    basis: Matrix | None = None
+    offset: Floats | None = None
+    #: Weights on the coordinates, and what those sums were seen to be with standard normal error.
+    observed: tuple[Floats, Floats] | None = None
+
+    @property
+    def costly(self) -> bool:
+        return self.likelihood.costly
+
+    def parameters(self, point: Floats) -> Floats:
+        moved = self._moves(point)
+        return moved if self.offset is None else moved + self.offset
+
+    def evaluate(self, point: Floats, wanted: Wanted) -> Evaluation:
+        evaluation = self.likelihood.evaluate(self.parameters(point), wanted)
+        if self.basis is not None and wanted >= Wanted.GRADIENT:
+            evaluation.gradient = evaluation.gradient @ self.basis
+            if wanted > Wanted.GRADIENT:
+                evaluation.information = project(evaluation.information, self.basis)
+        if self.observed is not None:
+            weights, values = self.observed
+            misses = values - weights @ point
+            evaluation.value -= misses @ misses / 2
+            if wanted >= Wanted.GRADIENT:
+                evaluation.gradient += misses @ weights
+            if wanted > Wanted.GRADIENT:
+                evaluation.information += weights.T @ weights
+        return evaluation
+
+    def stride(self, point: Floats, direction: Floats) -> float:
+        return self.likelihood.stride(self.parameters(point), self._moves(direction))
+
+    def _moves(self, direction: Floats) -> Floats:
+        return direction if self.basis is None else self.basis @ direction

@@ -1,0 +1,154 @@
+"""The one solver: Newton's method with bounds and a line search."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from eirm_widgets.core.compiled import Flags, Floats
+from eirm_widgets.core.likelihood.objective import Evaluation, Objective, Wanted
+from eirm_widgets.core.optimize import cholesky
+from eirm_widgets.core.stopping import stop_if_asked
+
+MAX_ITERATIONS = 400
+#: The relative error of a log-likelihood, from rounding and from its grid.
+NOISE = 1e-10
+#: The search ends when a full step would take less than this off the deviance.
+TOLERANCE, COSTLY_TOLERANCE = 1e-9, 1e-7
+
+
+class Bounds(NamedTuple):
+    """Where the two are equal, the parameter is held."""
+
+    lower: Floats
+    upper: Floats
+
+
+@dataclass
+class Optimum:
+    point: Floats
+    evaluation: Evaluation
+    converged: bool
+    #: Parameters that ended on a bound. They are held there, and have no variance.
+    held: Flags
+    #: The Cholesky factor of the information, in which held parameters have a unit row and column.
+    #: It is None where that is singular.
+    factor: Floats | None
+
+
+class _Quadratic:
+    """The log-likelihood's curvature: an information matrix, and BFGS updates to it."""
+
+    def __init__(self, information: Floats) -> None:
+        self.information, self.updates = information, list[tuple[Floats, Floats]]()
+        self._held: bytes | None = None
+
+    def step(self, point: Floats, gradient: Floats, bounds: Bounds) -> tuple[Floats, Flags]:
+        """Hold each parameter that the slope, or the others' step, would push past its bound."""
+        at_lower, at_upper = point <= bounds.lower, point >= bounds.upper
+        held = at_lower | at_upper
+        if not held.any():
+            return self._direction(gradient, held, False), held
+        held = (at_lower & (gradient <= 0)) | (at_upper & (gradient >= 0))
+        while True:
+            direction = self._direction(gradient, held, True)
+            pushed = (at_lower & (direction < 0)) | (at_upper & (direction > 0))
+            if not pushed.any():
+                return direction, held
+            held = held | pushed
+
+    def _direction(self, gradient: Floats, held: Flags, any_held: bool) -> Floats:
+        if held.tobytes() != self._held:
+            self._held, self.factor = held.tobytes(), np.empty(0)
+            self.factor = self.information.copy()
+            if any_held:
+                self.factor[held], self.factor[:, held], self.factor[held, held] = 0, 0, 1
+            self.definite = cholesky.factorise(self.factor)
+        updates = self.updates
+        if any_held:
+            gradient, free = gradient * ~held, ~held
+            updates = [(moved, change * free) for moved, change in updates if not moved[held].any()]
+        shares = []
+        for moved, change in reversed(updates):
+            shares.append(moved @ gradient / (moved @ change))
+            gradient = gradient - shares[-1] * change
+        direction = cholesky.solve(self.factor, gradient)
+        for moved, change in updates:
+            direction += (shares.pop() - change @ direction / (moved @ change)) * moved
+        return direction * ~held if any_held else direction
+
+
+def maximise(
+    objective: Objective, start: Floats, bounds: Bounds, information: Floats | None = None
+) -> Optimum:
+    """Find the peak, from `start` and perhaps the `information` at a point near it.
+
+    Where the information is costly, BFGS updates stand in for it while they make quick progress.
+    The result always rests on the exact information at the estimates.
+    """
+    costly, point = objective.costly, start
+    tolerance, exact = COSTLY_TOLERANCE if costly else TOLERANCE, not costly
+    if costly and information is not None:
+        here = objective.evaluate(point, Wanted.GRADIENT)
+    else:
+        here = objective.evaluate(point, Wanted.INFORMATION if exact else Wanted.ROUGH_INFORMATION)
+        information = here.information
+    quadratic, gains, converged = _Quadratic(information), [np.inf, np.inf], False
+    del information
+    for iteration in range(MAX_ITERATIONS + 1):
+        stop_if_asked()
+        direction, held = quadratic.step(point, here.gradient, bounds)
+        gain, is_last = float(direction @ here.gradient), iteration == MAX_ITERATIONS
+        if not exact and (gain < tolerance / 2 or gain > gains[-2] / 2 or is_last):
+            del quadratic, here  # A large model's matrices are most of the memory.
+            here = objective.evaluate(point, Wanted.INFORMATION)
+            quadratic, exact, gains = _Quadratic(here.information), True, [np.inf, np.inf]
+            direction, held = quadratic.step(point, here.gradient, bounds)
+            gain = float(direction @ here.gradient)
+        if exact and (gain < tolerance or is_last):
+            converged = gain < tolerance and quadratic.definite
+            break
+        direction /= max(1.0, objective.stride(point, direction))
+        wanted = Wanted.GRADIENT if costly else Wanted.INFORMATION
+        reached = _line_search(objective, point, here, direction, bounds, wanted)
+        if reached is None:
+            if exact:
+                break
+            gains = [0.0, 0.0]
+            continue
+        if costly:
+            moved, change = reached[0] - point, here.gradient - reached[1].gradient
+            exact, gains = False, [*gains, gain]
+            if quadratic.definite and moved @ change > 0:
+                quadratic.updates.append((moved, change))
+            else:
+                gains = [0.0, 0.0]
+        else:
+            quadratic = _Quadratic(reached[1].information)
+        point, here = reached
+    return Optimum(point, here, converged, held, quadratic.factor if quadratic.definite else None)
+
+
+def _line_search(
+    objective: Objective, point: Floats, here: Evaluation, direction: Floats, bounds: Bounds,
+    wanted: Wanted,
+) -> tuple[Floats, Evaluation] | None:  # fmt: skip
+    # Below the error of the value it cannot judge a step, but the gradient still can.
+    value, noise, length = here.value, NOISE * abs(here.value), 1.0
+    for attempt in range(30):
+        if attempt == 3:
+            # A trial may have refined the grid, and values on two grids do not compare.
+            value = objective.evaluate(point, Wanted.VALUE).value
+        unbounded = point + length * direction
+        trial = np.minimum(np.maximum(unbounded, bounds.lower), bounds.upper)
+        promised = (trial - point) @ here.gradient
+        if promised > 0:
+            there = objective.evaluate(trial, wanted)
+            if there.value >= value + 1e-4 * promised - noise:
+                return trial, there
+        # Land on the first bound in the way rather than creep up to it.
+        crossing = trial != unbounded
+        room = ((trial - point)[crossing] / direction[crossing]).min(initial=length)
+        landing = room * (1 + 1e-9)
+        length = max(length / 2, landing) if landing < length else length / 2
+    return None

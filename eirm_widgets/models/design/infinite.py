@@ -1,0 +1,143 @@
+"""What the data cannot pin down: shifts that are not identified, and estimates that are infinite."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import linalg
+
+from eirm_widgets.core.compiled import Floats, Ints
+from eirm_widgets.core.families.items import Variants
+from eirm_widgets.core.optimize.limits import Limit, category_costs, find_limit, null_space
+from eirm_widgets.core.optimize.linear import Matrix, block_diagonal
+from eirm_widgets.data.responses import Responses
+from eirm_widgets.errors import NotIdentifiedError, listing
+from eirm_widgets.models.design.anchors import SLOPE, Anchors
+from eirm_widgets.models.design.linear_items import LinearItems
+from eirm_widgets.models.design.shifts import Shifts
+from eirm_widgets.models.design.slope_items import SlopeItems
+from eirm_widgets.models.design.variants import Met
+
+
+def check_shifts(
+    shifts: Shifts,
+    variants: Variants,
+    first_step: Ints,
+    step_basis: Matrix | int,
+    shift_basis: Matrix,
+) -> None:
+    """Name the shifts that the items' own parameters, or other shifts, can stand in for."""
+    if not shift_basis.shape[1]:
+        return
+    basis = block_diagonal([step_basis, _scaled(shift_basis)[0]])
+    variant, below = np.nonzero(variants.possible[:, 1:])
+    steps = category_costs(variants, first_step, variant, below, below + 1, basis.shape[0])
+    loose = shifts.constraint @ null_space(steps, basis)[-shift_basis.shape[1] :]
+    if (involved := np.linalg.norm(loose, axis=1) > 1e-5).any():
+        at_fault = [shifts.columns[row] for row in np.flatnonzero(involved)]
+        raise NotIdentifiedError(
+            f"The design is not identified: {listing(column.name for column in at_fault)} cannot "
+            "be told from one another or from the items' difficulties, because they do not share "
+            "enough items. Leave a term or a facet out.",
+            dict.fromkeys(column.factors for column in at_fault),
+        )
+
+
+def linear_limit(
+    items: LinearItems, shifts: Shifts, shift_basis: Matrix, met: Met, variants: Variants
+) -> Limit | None:
+    step_basis, first_step = (
+        items.size if items.basis is None else items.basis,
+        items.items.first_parameter,
+    )
+    # Effects that the anchored items speak of are finite, whatever the answers.
+    unseen = None
+    if items.strays and items.span is not None:
+        unseen = linalg.null_space(items.span[items.anchored], rcond=1e-9)
+        step_basis = step_basis @ unseen
+    check_shifts(shifts, variants, first_step, step_basis, shift_basis)
+    counts = met.answers.tally.counts
+    if counts[variants.possible].all() and items.data.coded.tally.answered.all():
+        return None
+    limit = _limit(counts, variants, first_step, step_basis, shift_basis)
+    if limit is None or unseen is None:
+        return limit
+    return replace(limit, open=block_diagonal([unseen, shift_basis.shape[1]]) @ limit.open)
+
+
+@dataclass(frozen=True)
+class Locations:
+    """Items with slopes, as far as shifts go: each has one place, and answers lie below or above it."""
+
+    counts: Ints  # [variant, (not at the top, not at the bottom)]
+    variants: Variants
+    #: The items whose place is free.
+    free: Ints
+    n_items: int
+
+    @classmethod
+    def of(cls, data: Responses, met: Met, variants: Variants, anchors: Anchors | None) -> Self:
+        free = np.arange(n_items := len(data.item_names))
+        if variants.shift is None:
+            return cls(np.ones((1, 1), int), variants, free, n_items)
+        chosen, counts = data.coded.tally.counts > 0, met.answers.tally.counts
+        below_top = np.logical_or.accumulate(chosen[:, ::-1], axis=1)[:, ::-1][:, 1:]
+        above_bottom = np.logical_or.accumulate(chosen, axis=1)[:, :-1]
+        if anchors is not None:
+            anchored = anchors.items[anchors.steps != SLOPE]
+            below_top[anchored] = np.arange(chosen.shape[1] - 1) < data.max_scores[anchored, None]
+            above_bottom[anchored], free = True, np.setdiff1d(free, anchored)
+        sides = counts[:, :-1] * below_top[met.items], counts[:, 1:] * above_bottom[met.items]
+        return cls(np.column_stack([side.sum(axis=1) for side in sides]), variants, free, n_items)
+
+    @property
+    def first_step(self) -> Ints:
+        return np.arange(self.n_items + 1)
+
+    @property
+    def basis(self) -> Matrix | int:
+        return (
+            self.n_items
+            if len(self.free) == self.n_items
+            else block_diagonal([self.n_items])[:, self.free]
+        )
+
+    def limit(self, shift_basis: Matrix) -> Limit | None:
+        if self.counts.all():
+            return None
+        return _limit(self.counts, self.variants, self.first_step, self.basis, shift_basis)
+
+    def in_coordinates(self, limit: Limit, items: SlopeItems) -> Limit:
+        """An item's place moves with its intercepts. The shifts are held, as those have no one way."""
+        by_item = np.zeros((self.n_items, limit.open.shape[1]))
+        by_item[self.free] = limit.open[: len(self.free)]
+        by_parameter = (
+            by_item.repeat(np.diff(items.items.first_parameter), axis=0)
+            * (items.roles == "d")[:, None]
+        )
+        directions = np.vstack([by_parameter[items.free], limit.open[len(self.free) :]])
+        return replace(limit, open=directions, first_held=items.size)
+
+
+def _scaled(basis: Matrix) -> tuple[Matrix, Floats]:
+    """Columns whose largest weight is 1, and what they were divided by."""
+    if not basis.shape[1]:
+        return basis, np.empty(0)
+    sizes = abs(basis).max(axis=0)
+    sizes = (sizes if isinstance(sizes, np.ndarray) else sizes.toarray()).ravel()
+    sizes[sizes == 0] = 1
+    return basis * (1 / sizes), sizes
+
+
+def _limit(
+    counts: Ints,
+    variants: Variants,
+    first_step: Ints,
+    step_basis: Matrix | int,
+    shift_basis: Matrix,
+) -> Limit | None:
+    scaled, sizes = _scaled(shift_basis)
+    limit = find_limit(counts, variants, first_step, block_diagonal([step_basis, scaled]))
+    if limit is not None:
+        limit.open[len(limit.open) - len(sizes) :] /= sizes[:, None]
+    return limit

@@ -1,0 +1,1 @@
+"""What a fit holds: estimates, curves, posteriors, predictions and its summary."""

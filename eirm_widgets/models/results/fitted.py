@@ -1,0 +1,197 @@
+"""The result of a fit. Each table is built when it is asked for, so nobody can change the fit."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from eirm_widgets.core.optimize.linear import block_diagonal
+from eirm_widgets.core.tasks import task
+from eirm_widgets.data.responses import Responses
+from eirm_widgets.errors import InputError
+from eirm_widgets.models.design.item_designs import step_labels
+from eirm_widgets.models.results import inference, prediction, scoring, summary
+from eirm_widgets.models.results.curves import as_thetas
+from eirm_widgets.models.results.estimates import Estimates
+from eirm_widgets.models.results.notes import notes
+from eirm_widgets.models.results.posterior import Posterior
+
+_TEXT = pd.StringDtype(na_value=np.nan)
+_EFFECTS = pd.Index(
+    ["kind", "term", "level", "item", "step", "estimate", "se", "z", "p", "lower", "upper"]
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Estimates):
+    """A fitted model. On the item side, a larger number always means harder."""
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What a reader must know before trusting the numbers."""
+        return tuple(notes(self))
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """Each parameter, with its Wald test and 95% interval."""
+        *labels, steps = list(zip(*self.columns, strict=True))[:5] or [()] * 5
+        numbers = np.array([step or 0 for step in steps], np.int64)
+        tests = inference.wald_columns(
+            *(each.copy() for each in self.effect_estimates), self.effect_df
+        )
+        columns = [
+            *(pd.array(each, _TEXT) for each in labels),
+            pd.arrays.IntegerArray(numbers, numbers == 0),
+            *tests.values(),
+        ]
+        return pd.DataFrame(dict(zip(_EFFECTS, columns, strict=True)), copy=False)
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """The effects' covariance, in the order of `.effects`."""
+        names = pd.Index([column.name for column in self.columns])
+        with task("Working out the covariance"):
+            return pd.DataFrame(
+                self.covariance_of(block_diagonal([len(names)])), names, names, copy=False
+            )
+
+    @property
+    def steps(self) -> pd.DataFrame:
+        """Where each pair of adjacent category curves crosses, item residuals included."""
+        items, steps = self.data.step_layout
+        return pd.DataFrame(
+            {
+                "item": np.array(self.data.item_names, object)[items],
+                "step": steps,
+                "difficulty": self.step_difficulties,
+                "se": self.step_errors,
+            }
+        )
+
+    @property
+    def parameters(self) -> pd.DataFrame:
+        """Each item's parameters in textbook form.
+
+        They are its difficulty `b`, or its steps or thresholds `b1`, `b2`…, and any slopes `a`,
+        guessing `g` and nominal intercepts `c`.
+        """
+        items, names, estimates, errors = self.item_parameters
+        owners = pd.array(np.array(self.data.item_names, object)[items], _TEXT)
+        columns = {"item": owners, "parameter": pd.array(names, _TEXT)}
+        return pd.DataFrame(
+            columns | {"estimate": estimates.copy(), "se": errors.copy()}, copy=False
+        )
+
+    @property
+    def design(self) -> pd.DataFrame:
+        """The coded weights W of δ = Wη."""
+        index = pd.MultiIndex.from_tuples(step_labels(self.data), names=["item", "step"])
+        names = [column.name for column in self.item_columns]
+        return pd.DataFrame(self.design_matrix + 0.0, index, names)
+
+    def test(self, term: str) -> pd.Series:
+        """The Wald test that all effects of a term are 0: `chi2`, `df` and `p`."""
+        rows = inference.rows_of_term(str(term), self.columns)
+        with task("Testing"):
+            covariance = self.covariance_of(block_diagonal([len(self.columns)])[rows])
+            return inference.wald_test(
+                str(term), self.effect_estimates[0][rows], covariance, self.effect_df[rows].min()
+            )
+
+    def contrast(self, weights: Any) -> pd.Series:
+        """A weighted sum of effects, with its Wald test and 95% interval.
+
+        Name the effects, as in `{"Curse": 1, "Scold": -1}` or `{("Do", 2): 1, ("Do", 1): -1}`, or
+        give one weight for each row of `.effects`.
+        """
+        spelled = inference.contrast_weights(self.columns, weights)
+        df = self.effect_df[spelled != 0].min(initial=np.inf)
+        test = inference.wald_columns(*self.weighted_effects(spelled[None]), df)
+        return pd.Series({name: values[0] for name, values in test.items()}, name="contrast")
+
+    @property
+    def residual_variance(self) -> float | pd.DataFrame | None:
+        """The item residuals' variance by ML, or for the LPCM their covariance by step."""
+        if self.laplace is None:
+            return None
+        covariance = self.laplace.ml_covariance
+        if not self.spec.entry.residual_per_step:
+            return float(covariance[0, 0])
+        steps = pd.RangeIndex(1, len(covariance) + 1, name="step")
+        return pd.DataFrame(covariance, steps, steps, copy=True)
+
+    @property
+    def weight_covariance(self) -> pd.DataFrame | None:
+        """With `random_weights`, the covariance of θ and a person's own effect on difficulty."""
+        names = list(self.traits.names)
+        return (
+            pd.DataFrame(self.covariance_of_traits, names, names, copy=True) if names[1:] else None
+        )
+
+    @property
+    def weight_correlation(self) -> float | None:
+        """With `random_weights`, the correlation of θ and that effect."""
+        return summary.weight_correlation(self) if self.traits.names[1:] else None
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        """Of the fitted persons."""
+        return Posterior(self, self.data.coded.answers, self.data)
+
+    def predict(self, items: Any, level: float = 0.95) -> pd.DataFrame:
+        """The steps of items that nobody has answered, from a table of their properties.
+
+        The interval includes what the properties do not explain, whether or not the fit has item
+        residuals. `.attrs["notes"]` says what else it rests on.
+        """
+        return prediction.predict(prediction.explanation(self), items).warned_table(level)
+
+    def scores(
+        self, data: Responses | None = None, method: str = "eap", *, use_persons: bool = True
+    ) -> pd.DataFrame:
+        """Each person's `theta` and `se`, by `"eap"`, `"map"`, `"wle"` or `"ml"`.
+
+        New `data` are read with the fitted data's original codes. With `use_persons`, EAP and MAP
+        take each person's prior mean from the regression. `.attrs["notes"]` says what was used.
+        With several traits, the rows are by person and `dimension`.
+        """
+        return scoring.scores(self, data, method, use_persons=use_persons)
+
+    def probabilities(self, theta: Any) -> pd.DataFrame:
+        """The `probability` of each `category` of each `item` at each `theta`."""
+        thetas, names = as_thetas(theta), self.data.item_names
+        found = np.hstack([self.item_probabilities(item, thetas) for item in names])
+        sizes = self.data.max_scores + 1
+        return pd.DataFrame(
+            {
+                "theta": np.repeat(thetas, found.shape[1]),
+                "item": np.tile(np.repeat(np.array(names, object), sizes), len(thetas)),
+                "category": np.tile(np.concatenate([np.arange(n) for n in sizes]), len(thetas)),
+                "probability": found.ravel(),
+            }
+        )
+
+    def information(self, theta: Any) -> pd.DataFrame:
+        """Each `item`'s `information` at each `theta`."""
+        thetas, names = as_thetas(theta), self.data.item_names
+        return pd.DataFrame(
+            {
+                "theta": np.repeat(thetas, len(names)),
+                "item": np.tile(np.array(names, object), len(thetas)),
+                "information": self.curves.information(thetas).T.ravel(),
+            }
+        )
+
+    def __repr__(self) -> str:
+        return summary.as_text(self)
+
+    def _repr_html_(self) -> str:
+        return summary.as_html(self)
+
+
+def checked_fit(fit: object, purpose: str) -> Fit:
+    if not isinstance(fit, Fit):
+        raise InputError(f"Give a result of ew.fit for {purpose}, not a {type(fit).__name__}.")
+    return fit

@@ -1,0 +1,98 @@
+"""What a reader must know before trusting a fit's numbers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from eirm_widgets.core.families.slopes import GRADED, LARGEST_GUESS, STEEPEST
+from eirm_widgets.core.integration.normal import LARGEST_SD
+from eirm_widgets.errors import listing
+from eirm_widgets.models.design.item_designs import step_labels
+from eirm_widgets.models.design.slope_items import SlopeItems
+from eirm_widgets.models.estimation import explains_everything
+from eirm_widgets.models.results.estimates import Estimates
+
+#: A slope with a larger standard error than this has no peak worth the name.
+FLAT = 50.0
+RUNAWAY = "A slope runs away"
+
+
+def notes(fit: Estimates) -> Iterator[str]:
+    if not fit.converged:
+        cause = "The data may not determine all of its parameters."
+        if fit.covariance_of_traits.max() > 0.99 * LARGEST_SD**2:
+            cause = "The variance of θ grows without limit: the answers order persons perfectly."
+        yield f"The fit did not converge, so do not report its numbers. {cause}"
+    elif fit.variance == 0:
+        yield "The variance of θ is 0: persons differ no more than chance would make them."
+    if fit.formula is not None and not fit.item_residuals and has_dif(fit, by_item=True):
+        yield (
+            "DIF by item also takes up whatever the formula misses about an item. To test items "
+            "for DIF, add item_residuals=True or use the Rasch model or PCM."
+        )
+    if fit.solution.limit is not None:
+        shifts = fit.effect_estimates[0][len(fit.item_columns) :]
+        for column, value in zip(fit.shifts.columns, shifts, strict=False):
+            if not np.isfinite(value):
+                yield (
+                    f"No finite estimate for '{column.name}' ({limit_text(value)}): its answers "
+                    "are all at one end of the scale."
+                )
+    items = fit.problem.items
+    yield from _on_slopes(fit, items) if isinstance(items, SlopeItems) else _on_steps(fit)
+
+
+def has_dif(fit: Estimates, *, by_item: bool) -> bool:
+    return any(each.kind == "dif" and bool(each.item) == by_item for each in fit.shifts.columns)
+
+
+def limit_text(value: float) -> str:
+    return "undefined" if np.isnan(value) else "+∞" if value > 0 else "−∞"
+
+
+def _on_steps(fit: Estimates) -> Iterator[str]:
+    if fit.solution.limit is None:
+        return
+    steps = zip(step_labels(fit.data), fit.step_difficulties, strict=True)
+    if lost := [
+        f"{item} step {step} ({limit_text(value)})"
+        for (item, step), value in steps
+        if not np.isfinite(value)
+    ]:
+        yield (
+            f"No finite estimate for {listing(lost)}, because nobody chose a category there. "
+            "The rest is fitted as usual."
+        )
+
+
+def _on_slopes(fit: Estimates, items: SlopeItems) -> Iterator[str]:
+    if explains_everything(fit.problem, fit.solution):
+        yield "The person variables leave θ no variance. Use the Rasch family."
+    roles, values, errors = items.roles, fit.curves.parameters, np.zeros(len(items.roles))
+    errors[items.free] = np.linalg.norm(fit.solution.root[:, : items.size], axis=0)
+    findings = {
+        "Guessing is 0, on its boundary, for {}.": (roles == "g") & (values <= 0),
+        f"Guessing is held at {LARGEST_GUESS} for {{}}.": (roles == "g")
+        & (values >= LARGEST_GUESS),
+        f"{RUNAWAY} for {{}}: the data prefer a curve that is a step. It is held near "
+        f"{STEEPEST:g}, so do not report its size.": (roles == "a")
+        & ((np.abs(values) >= STEEPEST) | (errors > FLAT)),
+    }
+    for note, marked in findings.items():
+        if marked.any():
+            yield note.format(listing(items.items_with(marked)))
+    table, names = fit.item_parameters, np.array(fit.data.item_names)
+    if len(backwards := table.items[(np.array(table.names) == "a") & (table.estimates < 0)]):
+        yield f"The slope is negative for {listing(names[backwards])}: check the scoring."
+    chosen = items.possible
+    between = (
+        np.logical_or.accumulate(chosen, axis=1)
+        & np.logical_or.accumulate(chosen[:, ::-1], axis=1)[:, ::-1]
+    )
+    if items.family is GRADED and (tied := (between & ~chosen).any(axis=1)).any():
+        yield f"Two thresholds coincide in {listing(names[tied])}: nobody chose what is between."
+    if len(lost := np.unique(table.items[~np.isfinite(table.estimates)])):
+        yield (
+            f"No finite estimate for a parameter of {listing(names[lost])}, because nobody chose a "
+            "category there. The rest is fitted as usual."
+        )

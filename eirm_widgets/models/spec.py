@@ -1,0 +1,183 @@
+"""`Spec`: everything that says which model is fitted, apart from the data."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from eirm_widgets.data.responses import Responses
+from eirm_widgets.errors import InputError, listing
+from eirm_widgets.models.catalog import MODELS, SUPPORTS, TAKEN_BY, Model
+from eirm_widgets.models.design.formula import Formula, parse_formula
+
+STEP = "step"
+
+
+class FrozenTable:
+    """A private copy of a table, which equals another with the same labels and cells."""
+
+    def __init__(self, table: pd.DataFrame) -> None:
+        self._table = table.copy()
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return self._table.copy()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, FrozenTable) and self._table.equals(other._table)
+
+    def __hash__(self) -> int:
+        return hash(self._table.shape)
+
+    def __repr__(self) -> str:
+        return f"<table of {len(self._table):,} rows>"
+
+
+@dataclass(frozen=True, repr=False)
+class Spec:
+    """The arguments of `fit`. Build one with `Spec.of`, which checks their types.
+
+    It may hold more than its model takes, as a study's does: `taken` leaves that out, and `check`
+    refuses it.
+    """
+
+    model: str
+    formula: str | None = None
+    design: FrozenTable | None = None
+    item_residuals: bool = False
+    persons: str | None = None
+    dif: str | None = None
+    #: None stands for all the facets of the data.
+    facets: tuple[str, ...] | None = None
+    random_weights: str | None = None
+    anchors: FrozenTable | None = None
+
+    @classmethod
+    def of(cls, model: str, formula: str | None = None, **keywords: Any) -> Self:
+        if str(model).lower() not in MODELS:
+            raise InputError(f"There is no model '{model}'. Choose from {listing(MODELS, 20)}.")
+        if unknown := [name for name in keywords if name not in KEYWORDS]:
+            raise InputError(
+                f"There is no keyword {listing(unknown)}. Use {listing(KEYWORDS, 20)}."
+            )
+        given = {"formula": formula, **keywords}
+        checked = {
+            name: _checked(name, value) for name, value in given.items() if value is not None
+        }
+        return cls(str(model).lower(), **checked)
+
+    @property
+    def entry(self) -> Model:
+        """The model's row of the catalog."""
+        return MODELS[self.model]
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Those that differ from their default, as `fit` and `Spec.of` take them."""
+        values = {name: getattr(self, name) for name in self.given if name != "formula"}
+        return {
+            name: value.table if isinstance(value, FrozenTable) else value
+            for name, value in values.items()
+        }
+
+    @property
+    def given(self) -> list[str]:
+        """The names of the formula and the keywords that differ from their default."""
+        return [name for name, default in _DEFAULTS.items() if getattr(self, name) is not default]
+
+    def but(self, **changes: Any) -> Self:
+        return self.of(**{"model": self.model, "formula": self.formula, **self.keywords, **changes})
+
+    def taken(self, model: str | None = None) -> Self:
+        """As much of this as a model takes, by default its own."""
+        entry = MODELS[model or self.model]
+        dropped = {name: _DEFAULTS[name] for name in self.given if not entry.takes(name)}
+        if entry.needs_formula:
+            dropped["formula"] = self.formula or "1"
+            if not entry.allows_step:
+                dropped["formula"] = _without_step(dropped["formula"])
+        return replace(self, model=entry.name, **dropped)
+
+    def facets_of(self, data: Responses) -> tuple[str, ...]:
+        """The facets whose levels get a severity."""
+        return data.facet_names if self.facets is None else self.facets
+
+    def parts(self, data: Responses) -> list[str]:
+        """The keywords that add something to the model of these data."""
+        given = {*self.given, "facets"} if self.facets_of(data) else {*self.given} - {"facets"}
+        return [name for name in KEYWORDS if name in given and name != "design"]
+
+    def check(self, data: Responses) -> None:
+        """Refuse data that the model does not suit, and a keyword that it does not take."""
+        if reason := self.entry.unsuitable(data):
+            raise InputError(f"The model '{self.model}' does not suit these data. {reason}")
+        for name in self.given:
+            if not self.entry.takes(name) and (name != "facets" or self.facets):
+                what = "no formula" if name == "formula" else f"no {name}="
+                takers = listing(TAKEN_BY[name], len(MODELS))
+                raise InputError(
+                    f"'{self.model}' takes {what}. Leave it out, or use one of {takers}."
+                )
+
+    def why_unsupported(self, analysis: str, data: Responses | None = None) -> str | None:
+        """Why an analysis of the catalog does not take a fit of this, if it does not."""
+        support, label = SUPPORTS[analysis], self.entry.label
+        if self.model not in support.models:
+            return support.otherwise.format(label if label.isupper() else f"{label} model")
+        used = [f"{name}=" for name in self.given if name in support.not_with and name != "facets"]
+        if data is not None and "facets" in support.not_with:
+            used[:0] = [f"the facet '{name}'" for name in data.facet_names]
+        return (
+            f"{support.title} does not allow for {' or '.join(used)}. {support.cure}"
+            if used
+            else None
+        )
+
+    def require(self, analysis: str, data: Responses | None = None) -> None:
+        if reason := self.why_unsupported(analysis, data):
+            raise InputError(reason)
+
+    def __repr__(self) -> str:
+        given = "".join(f", {name}={getattr(self, name)!r}" for name in self.given)
+        return f"Spec({self.model!r}{given})"
+
+
+_DEFAULTS: dict[str, Any] = {each.name: each.default for each in fields(Spec)[1:]}
+KEYWORDS = tuple(_DEFAULTS)[1:]
+
+
+def _checked(name: str, value: Any) -> Any:
+    match name, value:
+        case "formula" | "persons" | "dif", _:
+            parse_formula(value)
+            return value
+        case "design" | "anchors", pd.DataFrame():
+            return FrozenTable(value)
+        case "item_residuals", bool() | np.bool_() | 0 | 1:
+            return bool(value)
+        case "facets", str():
+            return (value,)
+        case "facets", list() | tuple():
+            return tuple(dict.fromkeys(value))
+        case "random_weights", str():
+            return value
+    wanted = {
+        "design": "a DataFrame indexed by item and step, such as any fit's .design",
+        "anchors": "rows of a .steps table: item, step and difficulty",
+        "item_residuals": "True or False",
+        "facets": "a facet's name, a list of them, or ()",
+        "random_weights": "the name of one item property",
+    }
+    raise InputError(f"{name}= needs {wanted[name]}, not {value!r:.60}.")
+
+
+def _without_step(formula: str) -> str:
+    parsed = parse_formula(formula)
+    if STEP not in parsed.factors:
+        return formula
+    terms: dict[frozenset[str], tuple[str, ...]] = {}
+    for term in parsed.terms:
+        if rest := tuple(factor for factor in term if factor != STEP):
+            terms.setdefault(frozenset(rest), rest)
+    return str(Formula(tuple(terms.values()), parsed.intercept))

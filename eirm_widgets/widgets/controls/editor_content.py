@@ -1,0 +1,111 @@
+"""Cells, effects and designs, as the plain values that the editor's script draws."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from eirm_widgets.analysis.comparison.changes import changed_rows
+from eirm_widgets.analysis.study.baseline_effects import baseline_effects
+from eirm_widgets.analysis.study.lineup import STEP
+from eirm_widgets.core.compiled import Floats
+from eirm_widgets.data.responses import Responses
+from eirm_widgets.models.catalog import MODELS
+from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.widgets.view import finite
+
+_MOST_DESIGN_CELLS = 20_000
+
+
+def cell_texts(values: Floats | pd.Categorical) -> list[str]:
+    if isinstance(values, pd.Categorical):
+        levels = [*map(str, values.categories), ""]
+        return [levels[code] for code in values.codes.tolist()]
+    numbers = values.tolist()
+    texts = {number: f"{number:.15g}" for number in set(numbers) if not math.isnan(number)}
+    return [texts.get(number, "") for number in numbers]
+
+
+def item_rows(data: Responses) -> list[dict[str, str]]:
+    texts = data.items.get("text")
+    wordings = [""] * len(data.item_names) if texts is None else texts.to_numpy(object, na_value="")
+    return [
+        {"name": name, "wording": str(wording)}
+        for name, wording in zip(data.item_names, wordings, strict=True)
+    ]
+
+
+def edited_rows(origin: Responses, name: str, values: Floats | pd.Categorical) -> list[int]:
+    """Where a property differs from the origin's. One that is new or recoded differs nowhere."""
+    if name not in origin.property_names:
+        return []
+    before = origin.property_values(name)
+    if isinstance(before, pd.Categorical) != isinstance(values, pd.Categorical):
+        return []
+    return changed_rows(before, values)
+
+
+def effects_table(data: Responses, fit: Fit, baseline: Fit | None) -> dict[str, Any]:
+    """Each effect of the formula with its interval, and the baseline's estimate of the same."""
+    if not MODELS[fit.model].needs_formula:
+        if data.keys is not None:
+            cure = "tick “Score as right or wrong” in the loader"
+        elif data.property_names:
+            cure = "choose a model that does"
+        else:
+            cure = "add or paste a property, and choose a model that does"
+        note = f"The {fit.label} does not use the Q-matrix. For effects, {cure}."
+        return {"rows": [], "note": note}
+    comparable = baseline is not None and baseline.model == fit.model and baseline is not fit
+    before = baseline_effects(baseline, fit) if baseline and comparable else {}
+    rows = [
+        {
+            "term": term,
+            "level": level,
+            "step": step,
+            "perUnit": term in fit.data.property_names
+            and not level
+            and not set(fit.data.property_values(term).tolist()) <= {0, 1},
+            **numbers,
+            "baseline": finite(before.get((term, level, step), math.nan)),
+        }
+        for (term, level, step), numbers in _effects(fit).items()
+    ]
+    return {
+        "rows": rows,
+        "model": fit.label,
+        "converged": bool(fit.converged),
+        "byStep": all(row["step"] and row["term"] != STEP for row in rows),
+    }
+
+
+def _effects(fit: Fit) -> dict[tuple[str, str, int | None], dict[str, float | None]]:
+    names = ("kind", "term", "level", "step", "estimate", "lower", "upper")
+    effects = fit.effects
+    columns = [effects[name].tolist() for name in names]
+    return {
+        (term, "" if pd.isna(level) else str(level), None if pd.isna(step) else step): {
+            "estimate": finite(estimate),
+            "lower": finite(lower),
+            "upper": finite(upper),
+        }
+        for kind, term, level, step, estimate, lower, upper in zip(*columns, strict=True)
+        if kind == "item"
+    }
+
+
+def design_table(fit: Fit) -> dict[str, Any]:
+    if MODELS[fit.model].has_slopes:
+        caption = f"The {fit.label} has no design matrix. For one, choose a model without slopes."
+        return {"caption": caption, "columns": [], "rows": [], "values": []}
+    design = fit.design
+    shown = design.head(max(1, _MOST_DESIGN_CELLS // design.shape[1]))
+    caption = f"Design matrix of the {fit.label}: {len(design)} steps × {design.shape[1]} columns."
+    if len(shown) < len(design):
+        caption += f" These are the first {len(shown)} rows; study.fit.design has them all."
+    return {
+        "caption": caption,
+        "columns": [str(name) for name in design.columns],
+        "rows": [[str(item), int(step)] for item, step in shown.index],
+        "values": shown.to_numpy(dtype=float).round(4).tolist(),
+    }

@@ -1,0 +1,85 @@
+"""Downloads of a study: the saved file, a report, a script, tables and figures."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+import traitlets
+
+from eirm_widgets.analysis.export.figures import figure_names, first_items
+from eirm_widgets.analysis.export.formats import contents
+from eirm_widgets.analysis.export.recipe import Analysis
+from eirm_widgets.analysis.export.tables import table_names
+from eirm_widgets.widgets.state.control_names import widget_message
+from eirm_widgets.widgets.state.revisions import revisions_of
+from eirm_widgets.widgets.state.study import Study
+from eirm_widgets.widgets.state.worker import Worker
+from eirm_widgets.widgets.view import View, bundle
+
+_SELECTED = "item_curves"
+_STEMS = {"eirm": "study", "html": "report", "py": "analysis"}
+
+
+class ExportPanel(View):
+    """Buttons that download a study as it now stands. Nothing is written on the server."""
+
+    _esm = bundle("dom.js", "export_panel.js")
+    _css = bundle("shared.css", "export_panel.css")
+    watches = frozenset({"fit", "stale"})
+
+    offer = traitlets.Dict().tag(sync=True)
+    progress = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, study: Study) -> None:
+        self._worker = Worker()
+        super().__init__(study)
+
+    def draw(self, changed: set[str]) -> None:
+        fit = self.study.fit
+        self.offer = {
+            "tables": table_names(fit),
+            "figures": [*figure_names(fit), _SELECTED],
+            "stale": self.study.stale,
+        }
+
+    def operations(self) -> Mapping[str, Callable[..., object]]:
+        return {"download": self._download, "stop": self._stop}
+
+    def close(self) -> None:
+        self._worker.stop()
+        super().close()
+
+    def _download(self, ending: str, ticket: str, what: str | None = None) -> None:
+        """`ticket` tells which of the panel's displays asked, so that only that one downloads."""
+        revisions = revisions_of(self.study)
+        revision = revisions.latest
+        analysis = Analysis(self.study)
+        simulated = analysis.data.simulated and what != "q_matrix"
+        name = f"{'simulated_' * simulated}{what or _STEMS.get(ending, 'tables')}.{ending}"
+        items: Sequence[str] | None = None
+        note = ""
+        if what == _SELECTED:
+            what, items = "curves", (self.study.selected_item,)
+        elif what and ending in ("svg", "png"):
+            items = first_items(analysis, what)
+            if items is not None and len(items) < len(analysis.data.item_names):
+                note = f" It shows the first {len(items)} items."
+
+        def finish(result: Callable[[], bytes]) -> None:
+            try:
+                self.send({"name": name, "ticket": ticket}, [result()])
+            except Exception as error:
+                self._say(widget_message(error), alarm=True)
+            else:
+                if ending == "eirm":
+                    revisions.saved = revision
+                self._say(f"✓ {name} went to your browser's downloads.{note}")
+
+        self._say(f"Making {name}…", busy=True)
+        self._worker.run(partial(contents, analysis, ending, what, items), finish)
+
+    def _stop(self) -> None:
+        self._worker.stop()
+        self._say("Stopped.")
+
+    def _say(self, text: str, *, busy: bool = False, alarm: bool = False) -> None:
+        self.progress = {"text": text, "busy": busy, "alarm": alarm}

@@ -1,0 +1,200 @@
+"""The selector's controls for person variables, DIF, facets, random weights and anchors."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from eirm_widgets.analysis.study import extensions, person_edits
+from eirm_widgets.analysis.study.person_edits import is_numeric, same_persons
+from eirm_widgets.data.responses import Responses
+from eirm_widgets.errors import InputError
+from eirm_widgets.models.design.formula import Formula, Term, parse_formula
+from eirm_widgets.widgets.controls.selector_persons import EDITS, variable_form
+from eirm_widgets.widgets.state.control_names import widget_message
+from eirm_widgets.widgets.state.study import Study
+
+EXTENSIONS = ("persons", "dif", "recode", "facets", "random_weights", "anchors")
+GROUPS, SLOPE = "groups", "slope"
+
+Control = dict[str, Any]
+
+
+class ExtensionControls:
+    """The browser picks names from lists, and formulas are built here with those names quoted."""
+
+    def __init__(self, study: Study, redraw: Callable[[], None]) -> None:
+        self._study, self._redraw = study, redraw
+        self._examined: Responses | None = None
+        #: The variable whose form is open, and why its last edit was refused.
+        self._shown = self._refusal = ""
+
+    def operations(self) -> Mapping[str, Callable[..., object]]:
+        study = self._study
+        return {
+            "persons": self._set_person_term,
+            "dif": self._set_dif,
+            "show_variable": self._show_variable,
+            "recode": self._edit_variable,
+            "undo": study.undo,
+            "facets": self._set_facet,
+            "random_weights": lambda name: study.set_trait("random_weights", name or None),
+            "anchors": lambda: study.set_trait("anchors", None),
+        }
+
+    def content(self, wanted: Collection[str]) -> dict[str, Control]:
+        """The controls for which the data have something to offer, or that are in force."""
+        study, controls = self._study, {}
+        for name in EXTENSIONS:
+            if name not in wanted or not (shown := getattr(self, f"_{name}")()):
+                continue
+            if study.has_trait(name):
+                reason = extensions.why_excluded(name, study.model, study.data, study.keywords)
+                shown = {"on": getattr(study, name) is not None, **shown, "excluded": reason}
+            controls[name] = shown
+        return controls
+
+    def _examine_persons(self) -> None:
+        # Most edits leave the persons alone, and there may be a million of them.
+        data = self._study.data
+        if self._examined is None or not same_persons(self._examined, data):
+            persons = data.persons
+            self._variables = extensions.person_variables(data)
+            self._groupings = extensions.grouping_variables(data)
+            self._uses = {name: _uses(persons[name]) for name in self._variables}
+            self._numeric = {name for name in self._variables if is_numeric(persons[name])}
+            self._forms: dict[str, Control] = {}
+            self._refusal = ""
+        self._examined = data
+
+    def _use_in_force(self, name: str) -> str | None:
+        """Which of a variable's tick boxes its present coding stands for."""
+        uses = self._uses.get(name, [None])
+        return uses[0] if len(uses) == 1 else SLOPE if name in self._numeric else GROUPS
+
+    def _persons(self) -> Control | None:
+        self._examine_persons()
+        used = _terms(self._study.persons)
+        boxes = [
+            {
+                "factors": [name],
+                "use": use,
+                "choice": len(self._uses[name]) > 1,
+                "on": (name,) in used and use == self._use_in_force(name),
+                "unusable": why,
+            }
+            for name, why in self._variables.items()
+            for use in ([self._use_in_force(name)] if why else self._uses[name])
+        ]
+        others = [term for term in used if len(term) > 1 or term[0] not in self._variables]
+        boxes += [{"factors": list(term), "on": True, "unusable": None} for term in others]
+        return {"boxes": boxes} if boxes else None
+
+    def _dif(self) -> Control | None:
+        self._examine_persons()
+        study = self._study
+        if not (self._variables or study.dif):
+            return None
+        kinds, terms = ["item", *study.data.property_names], _terms(study.dif)
+        pairs = [(a, b) for a in self._groupings for b in kinds if [{a, b}] == [*map(set, terms)]]
+        group, by = pairs[0] if pairs else ("", "item")
+        groups = [
+            {"name": name, "use": use, "on": name == group and use == self._use_in_force(name)}
+            for name in self._groupings
+            for use in self._uses[name]
+        ]
+        # Python can set a formula that two menus cannot show.
+        other = None if pairs else study.dif
+        return {"groups": groups, "kinds": kinds, "group": group, "by": by, "other": other}
+
+    def _recode(self) -> Control | None:
+        self._examine_persons()
+        if not self._variables:
+            return None
+        name = self._shown if self._shown in self._variables else ""
+        if name and name not in self._forms:
+            self._forms[name] = variable_form(self._study.data, name)
+        return {
+            "names": list(self._variables),
+            "name": name,
+            "variable": self._forms.get(name),
+            "refusal": self._refusal,
+            "canUndo": bool(name and self._study.history.past),
+        }
+
+    def _facets(self) -> Control | None:
+        used = self._used_facets()
+        boxes = [{"factors": [name], "on": name in used} for name in self._study.data.facet_names]
+        return {"boxes": boxes, "on": bool(used)} if boxes else None
+
+    def _random_weights(self) -> Control | None:
+        study = self._study
+        names = extensions.weighable_properties(study.data)
+        if study.random_weights and study.random_weights not in names:
+            names.append(study.random_weights)
+        if not names:
+            return None
+        covariance = None if study.stale else study.fit.weight_covariance
+        estimate = None
+        if covariance is not None:
+            estimate = f"Its variance is {covariance.to_numpy()[1, 1]:.2f}"
+            if (correlation := study.fit.weight_correlation) is not None and abs(correlation) <= 1:
+                estimate += f", and its correlation with θ {correlation:.2f}".replace("-", "−")
+        return {"names": names, "name": study.random_weights or "", "estimate": estimate}
+
+    def _anchors(self) -> Control | None:
+        anchors = self._study.anchors
+        return None if anchors is None else {"steps": len(anchors)}
+
+    def _used_facets(self) -> Sequence[str]:
+        study = self._study
+        return study.data.facet_names if study.facets is None else study.facets
+
+    def _set_person_term(self, factors: Sequence[str], on: bool, use: str | None = None) -> None:
+        terms = [term for term in _terms(self._study.persons) if set(term) != set(factors)]
+        with self._study.hold_trait_notifications():
+            if on:
+                self._code_for(factors[0], use)
+                terms.append(tuple(factors))
+            self._study.persons = str(Formula(tuple(terms))) if terms else None
+
+    def _set_dif(self, group: str, by: str, use: str | None = None) -> None:
+        with self._study.hold_trait_notifications():
+            self._code_for(group, use)
+            self._study.dif = str(Formula(((group, by),))) if group else None
+
+    def _code_for(self, name: str, use: str | None) -> None:
+        edits = {GROUPS: person_edits.make_categorical, SLOPE: person_edits.make_numeric}
+        if use is not None:
+            self._study.edit_persons(edits[use], name)
+
+    def _show_variable(self, name: str) -> None:
+        self._shown, self._refusal = name, ""
+        self._redraw()
+
+    def _edit_variable(self, edit: str, name: str, **arguments: Any) -> None:
+        # The form covers the status line, so it tells of a refusal itself.
+        try:
+            self._study.edit_persons(EDITS[edit], name, **arguments)
+            self._refusal = ""
+        except InputError as error:
+            self._refusal = widget_message(error)
+        self._redraw()
+
+    def _set_facet(self, factors: Sequence[str], on: bool) -> None:
+        offered, used = self._study.data.facet_names, self._used_facets()
+        names = tuple(name for name in offered if (on if name in factors else name in used))
+        self._study.facets = None if names == offered else names
+
+
+def _uses(column: pd.Series) -> list[str | None]:
+    """The ways to enter a variable. Where its codes leave that open, the user must pick one."""
+    if extensions.may_be_group_codes(column):
+        return [GROUPS, SLOPE]
+    if not is_numeric(column):
+        return [None]
+    return [GROUPS] if column.nunique() == 2 else [SLOPE]
+
+
+def _terms(formula: str | None) -> tuple[Term, ...]:
+    return parse_formula(formula).terms if formula else ()

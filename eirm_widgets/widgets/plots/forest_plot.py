@@ -1,0 +1,59 @@
+"""What the plots of DIF and of effects have in common."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from eirm_widgets.errors import listing
+from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.widgets.plots.diagnostic_plot import DiagnosticPlot
+from eirm_widgets.widgets.plots.forest_figure import Forest, ForestFigure
+from eirm_widgets.widgets.plots.plot_canvas import signed
+from eirm_widgets.widgets.state.study import Study
+
+
+class ForestPlot(DiagnosticPlot):
+    canvas: ForestFigure
+
+    def __init__(
+        self, study: Study, controls: Collection[str] | None, height: int, **settings: str
+    ) -> None:
+        super().__init__(study, ForestFigure(on_click=self.select), controls, height, **settings)
+
+    def forest(self, fit: Fit, rows: pd.DataFrame, bears_on: np.ndarray) -> Forest:
+        """`rows` has name, series, estimate, lower, upper, significant, note and detail.
+
+        `bears_on` is [row, item]. A click on a row keeps the selected item if it is one of the
+        row's, and otherwise selects the first of them.
+        """
+        partial = bears_on.any(axis=1) & ~bears_on.all(axis=1)
+        selected = bears_on[:, fit.data.position(self.selected)] & partial
+        firsts = np.array(fit.data.item_names)[bears_on.argmax(axis=1)]
+        numbers = [rows[name].to_numpy(float) for name in ("estimate", "lower", "upper")]
+        details = [
+            f"{detail}: {signed(estimate)} ({signed(lower)} to {signed(upper)})"
+            for detail, estimate, lower, upper in zip(rows["detail"], *numbers, strict=True)
+        ]
+        return Forest(
+            rows["name"].to_numpy(str),
+            rows["series"].to_numpy(int),
+            estimates=numbers[0],
+            lower=numbers[1],
+            upper=numbers[2],
+            significant=rows["significant"].to_numpy(bool),
+            selected=selected,
+            items=np.where(partial & ~selected, firsts, self.selected),
+            notes=rows["note"].to_numpy(str),
+            details=np.array(details, str),
+        )
+
+    def in_words(self, forest: Forest) -> str:
+        """The selected item's estimates or, if it has none of its own, the first few."""
+        own = forest.details[forest.selected] if forest.selected.any() else forest.details
+        return f"{'; '.join(own[:12])}. The arrow keys go through the items."
+
+
+def not_drawn(rows: pd.DataFrame) -> list[str]:
+    lost = rows["detail"][~np.isfinite(rows["estimate"])]
+    return [f"No finite estimate, so not drawn: {listing(lost, most=3)}."] * bool(len(lost))

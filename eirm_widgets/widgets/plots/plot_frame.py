@@ -1,0 +1,156 @@
+"""What surrounds a figure: its controls, caption, key and warnings."""
+
+import threading
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol
+
+import anywidget
+import ipywidgets
+import traitlets
+
+from eirm_widgets.errors import InputError
+from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.widgets.plots.plot_canvas import INK
+from eirm_widgets.widgets.state.control_names import widget_message
+from eirm_widgets.widgets.state.study import Study
+from eirm_widgets.widgets.view import bundle
+
+LEAST_HEIGHT = 180
+Part = dict[str, Any]
+
+
+def menu(name: str, label: str, options: Mapping[str, str], value: str, before: str = "") -> Part:
+    """A drop-down list of {value: text}. `label` is for screen readers, and `before` is shown."""
+    choices = [list(option) for option in options.items()]
+    return _control("menu", name, label, value) | {"options": choices, "before": before}
+
+
+def switch(name: str, label: str, value: bool) -> Part:
+    return _control("switch", name, label, value)
+
+
+def number(name: str, label: str, value: float, before: str) -> Part:
+    return _control("number", name, label, value) | {"before": before}
+
+
+def button(name: str, label: str) -> Part:
+    return _control("button", name, label, None)
+
+
+def _control(kind: str, name: str, label: str, value: object) -> Part:
+    return {"kind": kind, "name": name, "label": label, "value": value}
+
+
+def key_entry(symbol: str, text: str, colour: str = INK) -> Part:
+    """`symbol` is a character or two, or "solid", "dashed" or "dotted" for a line."""
+    return {"symbol": symbol, "text": text, "colour": colour}
+
+
+def out_of_date(study: Study) -> str:
+    """What to write across a plot of the study's fit, if anything."""
+    if not study.stale:
+        return ""
+    return "Refitting…" if study.busy else "Out of date: this is the last good fit"
+
+
+def not_converged(fits: Iterable[Fit]) -> list[str]:
+    labels = dict.fromkeys(fit.label for fit in fits if not fit.converged)
+    return [f"The {label} did not converge: do not rely on its steps." for label in labels]
+
+
+class Frame(anywidget.AnyWidget):
+    """The browser's side of a plot. Every string is shown as text."""
+
+    _esm = bundle("dom.js", "plot_frame.js")
+    _css = bundle("plot_frame.css")
+
+    controls: traitlets.List[Part] = traitlets.List().tag(sync=True)
+    caption = traitlets.Unicode().tag(sync=True)
+    key: traitlets.List[Part] = traitlets.List().tag(sync=True)
+    #: Small print under the key.
+    note = traitlets.Unicode().tag(sync=True)
+    warnings: traitlets.List[str] = traitlets.List().tag(sync=True)
+    #: Written across the dimmed figure.
+    veil = traitlets.Unicode().tag(sync=True)
+    #: The figure in words, for screen readers.
+    description = traitlets.Unicode().tag(sync=True)
+    #: Whether the figure takes the focus and sends arrow keys as a "walk" of ±1.
+    walkable = traitlets.Bool().tag(sync=True)
+
+
+class Drawing(Protocol):
+    """What a frame surrounds: a `Canvas`, or a figure that the browser lays out itself."""
+
+    figure: Any
+
+    def resize(self, width: float, height: float) -> None: ...
+
+
+class Plot(ipywidgets.Box):
+    """A figure in its frame. A subclass draws both, and answers the controls."""
+
+    #: The study's traits on which the plot depends.
+    follows: frozenset[str]
+    _followed: Study | None = None
+
+    def __init__(self, canvas: Drawing, height: int) -> None:
+        if not isinstance(height, int) or height < LEAST_HEIGHT:
+            raise InputError(f"height is {height!r}. Give {LEAST_HEIGHT} or more whole pixels.")
+        # JupyterLab may deliver widget messages on one thread while a cell runs on another.
+        self._drawing = threading.RLock()
+        self.canvas = canvas
+        self.figure = canvas.figure
+        layout = ipywidgets.Layout(width="100%", height=f"{height}px")
+        # The frame has no box of its own, so it needs no model for a layout of its own.
+        self.frame = Frame(layout=layout)
+        # A guess, until the browser reports the size.
+        canvas.resize(480, height - 70)
+        super().__init__(
+            [self.frame, self.figure],
+            layout=layout,
+            _dom_classes=["eirm", "eirm-plot"],
+        )
+        self.frame.on_msg(self._receive)
+
+    def redraw(self, *_: object) -> None:
+        with self._drawing:
+            self.draw()
+
+    def draw(self) -> None:
+        """Bring the figure and the frame up to date."""
+        raise NotImplementedError
+
+    def operate(self, control: str, value: Any) -> None:
+        """Do what the user asked of a control."""
+        raise NotImplementedError
+
+    def follow(self, study: Study) -> None:
+        """Redraw whenever the study changes, until the plot is closed."""
+        self._followed = study
+        study.on_update(self._study_changed)
+
+    def close(self) -> None:
+        if self._followed is not None:
+            self._followed.off_update(self._study_changed)
+            self._followed = None
+        super().close()
+
+    def _study_changed(self, changed: set[str]) -> None:
+        if changed & self.follows:
+            self.redraw()
+
+    def _receive(self, _: Frame, message: Part, buffers: object) -> None:
+        try:
+            if message["name"] == "size":
+                self.canvas.resize(*message["value"])
+                self.redraw()
+            else:
+                self.operate(message["name"], message["value"])
+        except Exception as error:
+            # JupyterLab shows nothing of an exception in a callback.
+            self.frame.warnings = [widget_message(error)]
+
+
+def neighbour(items: list[str], current: str, direction: int) -> str:
+    """The next or previous item in a ring."""
+    return items[(items.index(current) + direction) % len(items) if current in items else 0]

@@ -1,0 +1,71 @@
+"""Analyses that follow a study's fit without holding up its redraw."""
+
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
+
+from eirm_widgets.core.stopping import stop_if_asked
+from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.widgets.state.control_names import widget_message
+from eirm_widgets.widgets.state.worker import Worker, loop_is_running
+
+Analyses = Mapping[str, Callable[[Fit], Any]]
+
+#: Seconds. Python runs one thread at a time, so the views get this long to themselves.
+_HEAD_START = 0.06
+
+
+class FollowUp:
+    """Runs analyses of the newest fit one by one in the background, calling `done` after each."""
+
+    def __init__(self, done: Callable[[], None]) -> None:
+        #: By name, each result so far, or why there is none.
+        self.results: dict[str, Any] = {}
+        self.problems: dict[str, str] = {}
+        self._done = done
+        self._worker = Worker()
+        self._fit: Fit | None = None
+        self._running: str | None = None
+
+    def request(self, fit: Fit, analyses: Analyses) -> None:
+        """Start the first analysis that has no outcome yet. `done` should ask again."""
+        if fit is not self._fit:
+            self.stop()
+            self._fit, self.results, self.problems = fit, {}, {}
+        waiting = [name for name in analyses if name not in self.results | self.problems]
+        if not waiting:
+            self.stop()
+        elif not loop_is_running():
+            self.stop()
+            for name in waiting:
+                self._keep(name, partial(analyses[name], fit))
+        elif self._running != waiting[0]:
+            self._start(waiting[0], analyses[waiting[0]], fit)
+
+    def stop(self) -> None:
+        self._worker.stop()
+        self._running = None
+
+    def _start(self, name: str, analyse: Callable[[Fit], Any], fit: Fit) -> None:
+        def work() -> Any:
+            time.sleep(_HEAD_START)
+            stop_if_asked()
+            return analyse(fit)
+
+        def receive(future: Future[Any]) -> None:
+            if fit is self._fit:
+                self._running = None
+                self._keep(name, future.result)
+                self._done()
+
+        self._running = name
+        self._worker.start(work, receive)
+
+    def _keep(self, name: str, outcome: Callable[[], Any]) -> None:
+        try:
+            self.results[name] = outcome()
+        except Exception as error:
+            # JupyterLab shows nothing of an exception in a callback.
+            self.problems[name] = widget_message(error)
