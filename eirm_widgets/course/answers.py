@@ -6,26 +6,27 @@ from typing import Any
 
 import numpy as np
 
+from eirm_widgets.data.coding import numbers
 from eirm_widgets.errors import InputError
-
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(?P<decimals>\.\d*)?")
 
 
 def read_number(text: str) -> float:
-    """Read a number as people type it: 0.5, −0.5, 0,5, 1/2 or 9,594.3."""
-    plain = text.strip().replace("−", "-").replace("–", "-")
-    if grouped := _THOUSANDS.fullmatch(plain):
-        if not grouped["decimals"]:
-            raise InputError("That comma could mean two things. Use a decimal point, or no comma.")
-        plain = plain.replace(",", "")
-    top, slash, bottom = plain.replace(",", ".").partition("/")
-    try:
-        number = float(top) / float(bottom if slash else 1)
-    except (ValueError, ZeroDivisionError):
-        number = math.nan
-    if not math.isfinite(number):
+    """Read an answer: a number as people type it, a fraction such as 1/2, or 82% for 0.82."""
+    plain = re.sub(r"^([-+−])\s+", r"\1", text.strip().replace("–", "-"))
+    top, slash, bottom = re.sub("%$", "/100", plain).partition("/")
+    numerator, denominator = _term(top), _term(bottom) if slash else 1.0
+    if not denominator or not math.isfinite(number := numerator / denominator):
         raise InputError("Type a number, such as 0.25 or −1.5.")
     return number
+
+
+def _term(text: str) -> float:
+    """NaN for anything but digits. A file's `true` counts as 1, but is no answer to a sum."""
+    text = text.strip()
+    if (two_ways := numbers.TWO_WAYS.fullmatch(text)) and two_ways[1] == ",":
+        raise InputError("That comma could mean two things. Use a decimal point, or no comma.")
+    number = None if text.isalpha() else numbers.read_number(text)
+    return math.nan if number is None or math.isinf(number) else number
 
 
 def agree(given: Any, wanted: Any, within: float) -> bool:
@@ -34,12 +35,12 @@ def agree(given: Any, wanted: Any, within: float) -> bool:
     if expected.dtype.kind not in "biuf":
         return bool(np.array_equal(np.asarray(given, dtype=object), expected.astype(object)))
     try:
-        numbers = np.asarray(given, dtype=float)
+        values = np.asarray(given, dtype=float)
     except (TypeError, ValueError):
         return False
     # The tiny rtol keeps an answer that is exactly `within` away from failing on rounding.
-    return numbers.shape == expected.shape and np.allclose(
-        numbers, expected, rtol=1e-12, atol=within, equal_nan=True
+    return values.shape == expected.shape and np.allclose(
+        values, expected, rtol=1e-12, atol=within, equal_nan=True
     )
 
 

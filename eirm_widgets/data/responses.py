@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from html import escape
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +26,7 @@ from eirm_widgets.data.tables.persons import Persons
 from eirm_widgets.data.tables.rows import Rows
 from eirm_widgets.data.tables.selection import positions, rows_of
 from eirm_widgets.data.tables.wide import Choices, split_answers
+from eirm_widgets.display import as_html, as_text
 from eirm_widgets.errors import InputError, listing
 
 
@@ -399,11 +399,10 @@ class Responses:
         )
 
     def __repr__(self) -> str:
-        return "\n".join(_description(self))
+        return as_text(_description(self))
 
     def _repr_html_(self) -> str:
-        title, *rest = map(escape, _description(self))
-        return f'<p class="mathjax_ignore tex2jax_ignore"><b>{title}</b><br>{"<br>".join(rest)}</p>'
+        return as_html(_description(self))
 
 
 def headline(data: Responses) -> str:

@@ -1,6 +1,6 @@
 """`compare`: information criteria, likelihood-ratio tests and agreement among fits."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -10,14 +10,14 @@ from scipy.special import chdtrc
 
 from eirm_widgets.analysis.comparison.nesting import is_nested, on_boundary
 from eirm_widgets.core.compiled import Floats
+from eirm_widgets.display import Heading, Part, Readable, format_p
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.results.fitted import Fit
 from eirm_widgets.models.results.inference import boundary_p
-from eirm_widgets.models.results.summary import format_p, html_table, html_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Readable):
     """Fits of the same answers, side by side."""
 
     fits: tuple[Fit, ...]
@@ -65,30 +65,19 @@ class Comparison:
         ]
         return pd.DataFrame(found, list(self.names), list(self.names))
 
-    def _sections(self) -> list[tuple[str, pd.DataFrame]]:
+    def _parts(self) -> Iterator[Part]:
         table, tests = self.table, self.tests
         title = f"Fit (n = {self.bic_n:,.0f} for BIC, SABIC and HQ)"
         if failed := table.index[~table.pop("converged")].tolist():
             title += f". {listing(failed)} did not converge: do not use those rows"
-        sections = [(title, table.reset_index())]
+        yield from (title, table.reset_index())
         if len(tests):
             marks = tests.pop("boundary").map({True: " (boundary)", False: ""})
             tests["p"] = tests["p"].map(format_p) + marks
-            sections.append(("Likelihood-ratio tests", tests))
+            yield from ("", Heading("Likelihood-ratio tests"), tests)
         if sum(with_steps := [fit.has_steps for fit in self.fits]) > 1:
             agreement = self.agreement.loc[with_steps, with_steps].reset_index(names="")
-            sections.append(("Correlations of step difficulties", agreement))
-        return sections
-
-    def __repr__(self) -> str:
-        return "\n\n".join(
-            f"{title}\n{table.to_string(index=False, float_format='{:.3f}'.format)}"
-            for title, table in self._sections()
-        )
-
-    def _repr_html_(self) -> str:
-        sections = self._sections()
-        return "".join(html_text(title, True) + html_table(table) for title, table in sections)
+            yield from ("", Heading("Correlations of step difficulties"), agreement)
 
 
 def compare(

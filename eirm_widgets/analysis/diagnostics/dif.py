@@ -10,12 +10,12 @@ from eirm_widgets.analysis.diagnostics.multiplicity import holm
 from eirm_widgets.analysis.diagnostics.shifted_groups import effect_rows
 from eirm_widgets.core.compiled import Flags, Floats
 from eirm_widgets.core.optimize.linear import dense
+from eirm_widgets.display import Part, Readable, format_p
 from eirm_widgets.errors import InputError
 from eirm_widgets.models.design.columns import Column
 from eirm_widgets.models.design.regression import PersonCoding
 from eirm_widgets.models.design.shifts import Shift
 from eirm_widgets.models.results.fitted import Fit
-from eirm_widgets.models.results.summary import format_p, html_table, html_text
 
 #: ETS draws its lines at 1 and 1.5 on the delta scale, on which a logit is 2.35.
 MODERATE, LARGE = 1 / 2.35, 1.5 / 2.35
@@ -27,22 +27,13 @@ READING = (
 )
 
 
-class DifTable(pd.DataFrame):
+class DifTable(Readable, pd.DataFrame):
     """A DataFrame that displays with its notes. Any table made from it is a plain one."""
 
-    def _notes(self) -> list[str]:
-        return [*self.attrs["notes"], self.attrs["identification"], READING]
-
-    def _shown(self) -> pd.DataFrame:
+    def _parts(self) -> Iterator[Part]:
         p_values = {name: self[name].map(format_p) for name in ("p", "p_holm") if name in self}
-        return self.assign(**p_values)
-
-    def __repr__(self) -> str:
-        table = self._shown().to_string(index=False, na_rep="", float_format="{:.3f}".format)
-        return "\n".join([table, "", *self._notes()])
-
-    def _repr_html_(self) -> str:
-        return html_table(self._shown()) + "".join(map(html_text, self._notes()))
+        yield self.assign(**p_values)
+        yield from ("", *self.attrs["notes"], self.attrs["identification"], READING)
 
 
 def dif_table(fit: Fit) -> pd.DataFrame:

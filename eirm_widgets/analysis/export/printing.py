@@ -8,6 +8,8 @@ from html import escape
 import numpy as np
 import pandas as pd
 
+from eirm_widgets.display import format_p
+
 _HEADINGS = {
     "n_params": "Parameters", "se": "SE", "aic": "AIC", "bic": "BIC", "chi2": "χ²",
     "model": "Model", "deviance": "Deviance", "restricted": "Restricted", "general": "General",
@@ -42,10 +44,6 @@ def number(value: float, digits: int = 2) -> str:
         return "–"
     size = "∞" if np.isinf(value) else f"{abs(value):.{digits}f}"
     return f"−{size}" if round(value, digits) < 0 else size
-
-
-def p_value(p: float) -> str:
-    return "< .001" if p < 0.001 else number(p, 3).removeprefix("0")
 
 
 def effect_digits(se: float) -> int:
@@ -86,7 +84,7 @@ def _printed(name: str, column: pd.Series) -> list[str]:
     if column.dtype.kind != "f":
         return ["" if pd.isna([value]).all() else str(value) for value in column]
     values = column.to_numpy(float, na_value=np.nan)
-    return [p_value(value) if name == "p" else number(value) for value in values]
+    return [(format_p(value) or "–") if name == "p" else number(value) for value in values]
 
 
 def _joined(name: object) -> str:

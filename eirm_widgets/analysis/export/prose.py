@@ -6,11 +6,12 @@ from importlib.metadata import version
 import numpy as np
 
 from eirm_widgets.analysis.comparison import likelihood_ratio
-from eirm_widgets.analysis.export.printing import number, p_value
+from eirm_widgets.analysis.export.printing import number
 from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import called, reference_levels
 from eirm_widgets.core.answers import UNANSWERED
 from eirm_widgets.data.responses import Responses
+from eirm_widgets.display import state_p
 from eirm_widgets.errors import listing
 from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.results.fitted import Fit
@@ -59,10 +60,9 @@ def caveats(analysis: Analysis) -> Iterator[str]:
         yield "Unanswered items were left out of the likelihood, as if missing at random."
     reference = analysis.reference
     if reference is not None and (test := likelihood_ratio(fit, reference)) and test[2] < 0.05:
-        p = p_value(test[2])
         yield (
             f"The {analysis.name} fits worse than the {called(reference)}, χ²({test[1]}) = "
-            f"{test[0]:.2f}, p {p if p[0] == '<' else f'= {p}'}. This is common with many persons: "
+            f"{test[0]:.2f}, {state_p(test[2])}. This is common with many persons: "
             "judge the size of the gaps from the agreement of the steps."
         )
     if model.needs_formula and not fit.item_residuals:

@@ -11,9 +11,9 @@ from scipy.special import chdtri, ndtri, softmax
 
 from eirm_widgets.analysis.diagnostics.item_curves import CurveKind, as_curves
 from eirm_widgets.analysis.planning.predictor import Predictor, predictor_of
-from eirm_widgets.analysis.qmatrix.what_if import Readable
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.core.integration.grid import Grid
+from eirm_widgets.display import Part, Readable
 from eirm_widgets.errors import InputError
 from eirm_widgets.models.results.prediction import Prediction
 
@@ -119,7 +119,7 @@ class ItemDesign(Readable):
         normal = ndtri(evenly[:, :-1]) @ (axes * np.sqrt(sizes.clip(0))).T[::-1]
         return np.vstack([centre, centre + normal * np.sqrt(df / chdtri(df, evenly[:, -1:]))])
 
-    def _parts(self) -> Iterator[str | pd.DataFrame]:
+    def _parts(self) -> Iterator[Part]:
         yield f"A new item by the {self.predictor.label}: {in_words(self.properties)}"
         if self.extrapolation:
             yield f"⚠ {self.extrapolation}"

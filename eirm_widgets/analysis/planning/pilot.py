@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.analysis.qmatrix.what_if import (
-    Readable,
     check_count,
     check_explanatory,
     check_share,
@@ -21,6 +20,7 @@ from eirm_widgets.core.runs import starts
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.core.tasks import task
 from eirm_widgets.data.tables.item_table import declared_max_scores, indexed_by_item
+from eirm_widgets.display import Part, Readable
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.fit import fit as fit_model
 from eirm_widgets.models.results.fitted import Fit, checked_fit
@@ -67,7 +67,7 @@ class PilotPlan(Readable):
             notes.append(f"Up to {failed} pilots of one size gave no test, and count as misses.")
         return tuple(notes)
 
-    def _parts(self) -> Iterator[str | pd.DataFrame]:
+    def _parts(self) -> Iterator[Part]:
         yield f"Simulated pilots, {self.title}"
         yield self.assumptions
         table = self.table

@@ -8,6 +8,7 @@ import pandas as pd
 
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.data.coding.limits import MOST_CATEGORIES
+from eirm_widgets.data.coding.numbers import read_number
 from eirm_widgets.data.tables.item_table import declared_max_scores
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.catalog import Model
@@ -59,9 +60,8 @@ def _text(value: Any) -> str | None:
 
 
 def _numbers(column: pd.Series) -> Floats:
-    # A table copied from a paper has true minus signs.
-    plain = column.map(lambda value: value.replace("−", "-") if isinstance(value, str) else value)
-    return pd.to_numeric(plain, errors="coerce").to_numpy(float, na_value=np.nan)
+    numbers = [read_number(cell) if isinstance(cell, str) else cell for cell in column]
+    return pd.to_numeric(pd.Series(numbers), errors="coerce").to_numpy(float, na_value=np.nan)
 
 
 def _column(row: list[str | None], categorical: set[Any], known: set[str]) -> Column:

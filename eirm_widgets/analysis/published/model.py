@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.analysis.published import effects_table as reading
-from eirm_widgets.analysis.qmatrix.what_if import Readable, check_uses_properties, covariance_matrix
+from eirm_widgets.analysis.qmatrix.what_if import check_uses_properties, covariance_matrix
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.core.families.curves import category_probabilities
 from eirm_widgets.data import datasets
 from eirm_widgets.data.tables.item_table import indexed_by_item, match_items
+from eirm_widgets.display import Part, Readable
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.design.columns import Column
@@ -166,7 +167,7 @@ class PublishedModel(Readable):
         first = 1 if MODELS[self.model].residual_per_step else None
         return len(self._items) - sum(column.step == first for column in self.columns)
 
-    def _parts(self) -> Iterator[str | pd.DataFrame]:
+    def _parts(self) -> Iterator[Part]:
         yield f"{MODELS[self.model].title}, from {self.source or 'published effects'}"
         variance = "not given" if self.variance is None else f"{self.variance:g}"
         yield f"{len(self._items)} items, {self.n_params} parameters. Variance of θ {variance}."

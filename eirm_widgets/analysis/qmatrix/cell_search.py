@@ -17,7 +17,6 @@ from eirm_widgets.analysis.qmatrix.cell_changes import (
 from eirm_widgets.analysis.qmatrix.expansion import expand
 from eirm_widgets.analysis.qmatrix.what_if import (
     WITHOUT_RESIDUALS,
-    Readable,
     check_count,
     check_explanatory,
     without_residuals,
@@ -25,9 +24,9 @@ from eirm_widgets.analysis.qmatrix.what_if import (
 from eirm_widgets.core.compiled import Flags, Floats, Ints
 from eirm_widgets.core.optimize.solution import DEVIANCE_ACCURACY
 from eirm_widgets.core.tasks import task
+from eirm_widgets.display import Part, Readable, format_p
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.results.fitted import Fit
-from eirm_widgets.models.results.summary import format_p
 
 #: The 95% point of χ²(1). Times the dispersion, it is the least difference that tells two changes
 #: to one item apart.
@@ -79,7 +78,7 @@ class CellSearch(Readable):
             return "No cell is suspect."
         return f"Check the coding of {listing(suspects['item'].unique(), 3)}."
 
-    def _parts(self) -> Iterator[str | pd.DataFrame]:
+    def _parts(self) -> Iterator[Part]:
         yield f"{len(self.table):,} changes of one cell, {self.fit.label}: {self.fit.formula}"
         yield self.verdict
         yield (

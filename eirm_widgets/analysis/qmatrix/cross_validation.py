@@ -10,13 +10,14 @@ from scipy.linalg import null_space
 from eirm_widgets.analysis.comparison import step_correlation
 from eirm_widgets.analysis.comparison.step_agreement import Z_95, StepAgreement
 from eirm_widgets.analysis.qmatrix.expansion import ZERO, column_sizes
-from eirm_widgets.analysis.qmatrix.what_if import Readable, check_explanatory, check_share, free_fit
+from eirm_widgets.analysis.qmatrix.what_if import check_explanatory, check_share, free_fit
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.core.optimize.cholesky import SINGULAR
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.core.tasks import task
 from eirm_widgets.data.coding.coded import Coded
 from eirm_widgets.data.responses import Responses
+from eirm_widgets.display import Part, Readable
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.results.fitted import Fit
 from eirm_widgets.models.results.prediction import explanation, predict
@@ -96,7 +97,7 @@ class CrossValidation(Readable):
         scored = self._scored
         return step_correlation(scored["estimated"].to_numpy(), scored[column].to_numpy())
 
-    def _parts(self) -> Iterator[str | pd.DataFrame]:
+    def _parts(self) -> Iterator[Part]:
         yield f"Leaving one item out, {self.fit.label}: {self.fit.formula}"
         if len(scored := self._scored):
             yield (

@@ -11,7 +11,6 @@ import pandas as pd
 from eirm_widgets.analysis.comparison import step_correlation
 from eirm_widgets.analysis.qmatrix.what_if import (
     WITHOUT_RESIDUALS,
-    Readable,
     check_count,
     check_explanatory,
     free_fit,
@@ -20,6 +19,7 @@ from eirm_widgets.analysis.qmatrix.what_if import (
 from eirm_widgets.core.optimize.solution import DEVIANCE_ACCURACY
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.core.tasks import task
+from eirm_widgets.display import Part, Readable, state_p
 from eirm_widgets.errors import InputError, NotIdentifiedError
 from eirm_widgets.models.results.fitted import Fit
 
@@ -44,7 +44,7 @@ class ShuffleBaseline(Readable):
         """The permutation test of the hypothesis that the properties say nothing of the items."""
         return (1 + self.as_good) / (1 + len(self.table))
 
-    def _parts(self) -> Iterator[str | pd.DataFrame]:
+    def _parts(self) -> Iterator[Part]:
         yield f"Shuffled Q-matrices, {self.fit.label}: {self.fit.formula}"
         deviance, correlation = self.table["deviance"], self.table["correlation"]
         yield pd.DataFrame(
@@ -56,7 +56,7 @@ class ShuffleBaseline(Readable):
         )
         yield (
             f"{self.as_good} of {len(self.table)} shuffles fit as well as the real one "
-            f"(p = {self.p:.3f}). The correlation is with the freely estimated steps."
+            f"({state_p(self.p)}). The correlation is with the freely estimated steps."
         )
         yield from self.notes
 

@@ -11,15 +11,14 @@ from eirm_widgets.analysis.diagnostics.multiplicity import holm
 from eirm_widgets.analysis.qmatrix.expansion import expand
 from eirm_widgets.analysis.qmatrix.what_if import (
     WITHOUT_RESIDUALS,
-    Readable,
     check_explanatory,
     without_residuals,
 )
 from eirm_widgets.core.tasks import task
+from eirm_widgets.display import Part, Readable, format_p
 from eirm_widgets.errors import InputError
 from eirm_widgets.models.design.formula import Formula, Term, parse_formula
 from eirm_widgets.models.results.fitted import Fit
-from eirm_widgets.models.results.summary import format_p
 
 _COLUMNS = ["action", "term", "factors", "formula", "df", "gain", "deviance", "p", "problem"]
 _MOST_SHOWN = 8
@@ -37,7 +36,7 @@ class TermSearch(Readable):
     table: pd.DataFrame
     notes: tuple[str, ...]
 
-    def _parts(self) -> Iterator[str | pd.DataFrame]:
+    def _parts(self) -> Iterator[Part]:
         yield f"Changes of one term, {self.fit.label}: {self.fit.formula}"
         fitted = self.table[self.table["problem"] == ""]
         added, dropped = (fitted[fitted["action"] == action] for action in ("add", "drop"))

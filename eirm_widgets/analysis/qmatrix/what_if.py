@@ -1,40 +1,16 @@
-"""What the what-if analyses share: checks of input, refits, and how their results display."""
+"""What the what-if analyses share: checks of input, and refits."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.catalog import EXPLANATORY, MODELS, free_model
 from eirm_widgets.models.results.fitted import Fit, checked_fit
-from eirm_widgets.models.results.summary import html_table, html_text
 from eirm_widgets.models.spec import Spec
 
 WITHOUT_RESIDUALS = "Deviances are those of the model without item residuals."
-
-
-class Readable:
-    """A result that displays as its sentences and tables, the first of them a title."""
-
-    def _parts(self) -> Iterator[str | pd.DataFrame]:
-        raise NotImplementedError
-
-    def __repr__(self) -> str:
-        return "\n".join(
-            part
-            if isinstance(part, str)
-            else part.to_string(index=False, na_rep="", float_format="{:.3f}".format)
-            for part in self._parts()
-        )
-
-    def _repr_html_(self) -> str:
-        return "".join(
-            html_text(part, strong=not place) if isinstance(part, str) else html_table(part)
-            for place, part in enumerate(self._parts())
-        )
 
 
 def check_explanatory(fit: Fit) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 from eirm_widgets.core.optimize.linear import block_diagonal
 from eirm_widgets.core.tasks import task
 from eirm_widgets.data.responses import Responses
+from eirm_widgets.display import as_html, as_text
 from eirm_widgets.errors import InputError
 from eirm_widgets.models.design.item_designs import step_labels
 from eirm_widgets.models.results import inference, prediction, scoring, summary
@@ -185,10 +186,10 @@ class Fit(Estimates):
         )
 
     def __repr__(self) -> str:
-        return summary.as_text(self)
+        return as_text(summary.parts(self))
 
     def _repr_html_(self) -> str:
-        return summary.as_html(self)
+        return as_html(summary.parts(self))
 
 
 def checked_fit(fit: object, purpose: str) -> Fit:

@@ -1,11 +1,11 @@
 """A fit in words and as a table, for a terminal and for a notebook."""
 
-from collections.abc import Sequence
-from html import escape
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
+from eirm_widgets.display import Caution, Part, format_p
 from eirm_widgets.models.results.estimates import Estimates
 from eirm_widgets.models.results.inference import boundary_p, wald_columns
 from eirm_widgets.models.results.notes import has_dif, limit_text, notes
@@ -27,38 +27,13 @@ def weight_correlation(fit: Estimates) -> float:
     )
 
 
-def format_p(p: float) -> str:
-    return "" if np.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
-
-
-def html_table(table: pd.DataFrame, index: bool = False) -> str:
-    """A table whose text stays text, for MathJax too."""
-    rendered = table.to_html(index=index, border=0, na_rep="", float_format="{:.3f}".format)
-    return f'<div class="mathjax_ignore tex2jax_ignore">{rendered}</div>'
-
-
-def html_text(text: str, strong: bool = False) -> str:
-    inner = f"<b>{escape(text)}</b>" if strong else escape(text)
-    return f'<p class="mathjax_ignore tex2jax_ignore">{inner}</p>'
-
-
-def as_text(fit: Estimates) -> str:
-    lines = [_title(fit), *_facts(fit), *notes(fit), *fit.data.notes]
+def parts(fit: Estimates) -> Iterator[Part]:
+    yield _title(fit)
+    yield from _facts(fit)
+    yield from map(Caution, notes(fit))
+    yield from fit.data.notes
     for table, footer in _tables(fit):
-        lines += ["", table.to_string(index=False), footer]
-    return "\n".join(lines)
-
-
-def as_html(fit: Estimates) -> str:
-    return "".join(
-        [
-            html_text(_title(fit), strong=True),
-            *map(html_text, _facts(fit)),
-            *(html_text(f"⚠ {note}", strong=True) for note in notes(fit)),
-            *map(html_text, fit.data.notes),
-            *(html_table(table) + html_text(footer) for table, footer in _tables(fit)),
-        ]
-    )
+        yield from ("", table, footer)
 
 
 def _title(fit: Estimates) -> str:

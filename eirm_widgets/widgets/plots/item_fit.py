@@ -8,6 +8,7 @@ import pandas as pd
 
 from eirm_widgets.analysis.diagnostics.fit_statistics import item_fit, rater_fit
 from eirm_widgets.analysis.diagnostics.item_locations import mean_scores
+from eirm_widgets.display import state_p
 from eirm_widgets.errors import InputError
 from eirm_widgets.models.results.fitted import Fit
 from eirm_widgets.widgets.plots.diagnostic_plot import Choice, DiagnosticPlot
@@ -157,8 +158,7 @@ def _in_words(row: Any, is_test: bool) -> str:
     if np.isnan(row["s_x2" if is_test else "infit"]):
         return "it cannot be tested"
     if is_test:
-        p = "< .001" if row["p"] < 0.001 else f"= {row['p']:.3f}".replace("0.", ".")
-        return f"S-X² = {row['s_x2']:.1f} on {row['df']:.4g} df, p {p}"
+        return f"S-X² = {row['s_x2']:.1f} on {row['df']:.4g} df, {state_p(row['p'])}"
     return ", ".join(
         f"{name} {row[name]:.2f} (z = {signed(row[f'{name}_z'])})" for name in ("infit", "outfit")
     )
