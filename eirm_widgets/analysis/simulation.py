@@ -128,7 +128,8 @@ def _from_fit(fit: Fit, theta: Floats, same_layout: bool, random: np.random.Gene
         scores[:, position] = _draw(fit.item_probabilities(item, eta), random)
     if same_layout:
         scores[data.coded.scores == UNANSWERED] = UNANSWERED
-    return Responses.from_coded(Coded(scores, data.coded.codes, True), index, data.items, persons)
+    coded = Coded(scores, data.coded.codes, True)
+    return Responses.from_coded(coded, index, data.items, persons, assignment=data.assignment)
 
 
 def _draw(chances: Floats, random: np.random.Generator) -> Ints:

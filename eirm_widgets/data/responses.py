@@ -22,12 +22,14 @@ from eirm_widgets.data.tables.item_table import (
     indexed_by_item,
 )
 from eirm_widgets.data.tables.long import Layout, split_long
-from eirm_widgets.data.tables.persons import Persons
+from eirm_widgets.data.tables.persons import Persons, same_values
 from eirm_widgets.data.tables.rows import Rows
 from eirm_widgets.data.tables.selection import positions, rows_of
 from eirm_widgets.data.tables.wide import Choices, split_answers
 from eirm_widgets.display import as_html, as_text
 from eirm_widgets.errors import InputError, listing
+
+ASSIGNMENTS = ("random", "groups")
 
 
 class Responses:
@@ -45,6 +47,8 @@ class Responses:
             but for those that plainly are not, such as an ID, an age or a total.
         person_missing: What means no value in person variables, or a mapping of that by variable.
         match_case: Whether options and levels that differ only in letter case are different.
+        assignment: How forms or raters were dealt: "random", which includes by earlier answers, or
+            to "groups" that may differ. By default the data decide.
         simulated: Whether the answers are made up, which every summary then says.
     """
 
@@ -59,15 +63,23 @@ class Responses:
         columns: Iterable[Any] | None = None,
         person_missing: Any = None,
         match_case: bool | None = None,
+        assignment: str | None = None,
         simulated: bool = False,
     ) -> None:
-        choices = Choices.of(columns, categories, missing, person_missing, match_case)
+        choices = Choices.of(columns, categories, missing, person_missing, match_case, assignment)
         contents = scored_parts(split_answers(answers, items, persons, choices), choices)
-        self._hold(contents._replace(origin=contents.origin._replace(simulated=simulated)))
+        if simulated:
+            contents = contents._replace(origin=contents.origin._replace(simulated=True))
+        self._hold(contents)
 
     def _hold(self, contents: Contents) -> None:
         self._contents = contents
-        self._coded, self._rows, self._names, self._items, self._persons, self._origin = contents
+        self._coded, self._rows, self._names, self._items, self._persons = contents[:5]
+        self._origin = contents.origin
+        if not (contents.assignment is None or str(contents.assignment) in ASSIGNMENTS):
+            raise InputError(
+                f"assignment= must be 'random', 'groups' or None, not {contents.assignment!r}."
+            )
         self._keys = None
         if self._items is not None and "key" in self._items.columns:
             self._keys = key_positions(self._items.given, self._coded.codes)
@@ -101,6 +113,7 @@ class Responses:
         *,
         origin: Origin | None = None,
         settled: Iterable[Any] | None = None,
+        assignment: str | None = None,
     ) -> Self:
         """Put data together again from `.coded`, `.row_labels`, `.items` and `.persons`.
 
@@ -117,7 +130,9 @@ class Responses:
         }
         variables = Persons(persons.set_axis(rows.persons).copy(), vouched, match_case=True)
         return cls.from_contents(
-            Contents(coded, rows, names, ItemTable(table), variables, origin or Origin())
+            Contents(
+                coded, rows, names, ItemTable(table), variables, origin or Origin(), assignment
+            )
         )
 
     @classmethod
@@ -135,6 +150,7 @@ class Responses:
         columns: Iterable[Any] | None = None,
         person_missing: Any = None,
         match_case: bool | None = None,
+        assignment: str | None = None,
     ) -> Self:
         """Answers from a table in which a person has several rows.
 
@@ -143,7 +159,7 @@ class Responses:
         columns become person variables if they never vary within a person, or else, without
         `items`, properties if they never vary within an item. `columns` picks some of the items.
         """
-        choices = Choices.of(columns, categories, missing, person_missing, match_case)
+        choices = Choices.of(columns, categories, missing, person_missing, match_case, assignment)
         layout = Layout(person, item, response, facets)
         return cls.from_contents(scored_parts(split_long(table, layout, items, choices), choices))
 
@@ -188,6 +204,11 @@ class Responses:
     @property
     def origin(self) -> Origin:
         return self._origin
+
+    @property
+    def assignment(self) -> str | None:
+        """How forms or raters were dealt, if that was stated: "random" or "groups"."""
+        return self._contents.assignment
 
     @property
     def properties(self) -> pd.DataFrame:
@@ -321,6 +342,10 @@ class Responses:
         persons = replace(old, given=given, settled=settled, match_case=case)
         return self._with(persons=persons.marked(person_missing))
 
+    def with_assignment(self, assignment: str | None) -> Self:
+        """The same data, with another statement of how forms or raters were dealt."""
+        return self if assignment is self.assignment else self._with(assignment=assignment)
+
     def select(self, persons: Any = None, items: Any = None) -> Self:
         """A part of the data. Each argument lists labels, or is a mask of true and false."""
         who = positions(persons, self._rows.persons, "persons")
@@ -396,6 +421,18 @@ class Responses:
             and np.array_equal(self.max_scores, other.max_scores)
             and np.array_equal(self._coded.scores, other._coded.scores)
             and self._rows.same_layout(other._rows)
+        )
+
+    def same_persons(self, other: "Responses") -> bool:
+        """Whether the person variables are the same, and coded alike."""
+        # Edits to the Q-matrix share the table, which may have a million rows.
+        if self._persons is other._persons:
+            return True
+        mine, theirs = self.persons, other.persons
+        return (
+            mine.columns.equals(theirs.columns)
+            and all(same_values(column, theirs[name]) for name, column in mine.items())
+            and self.person_doubts.keys() == other.person_doubts.keys()
         )
 
     def __repr__(self) -> str:

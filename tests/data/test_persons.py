@@ -209,3 +209,25 @@ def test_a_saved_study_keeps_ids_and_doubts(scores, countries, tmp_path):
     again = ew.Study.load(ew.Study(data, "pcm").save(tmp_path / "a.eirm")).data
     assert again.persons.index.equals(data.persons.index)
     assert list(again.person_doubts) == ["age"]
+
+
+def test_the_assignment_is_kept_by_all_derived_data(read, scores):
+    data = read(scores, assignment="groups")
+    fit = ew.fit(data, "pcm")
+    derived = [
+        data.select(persons=range(50), items=["q1", "q2"]),
+        data.reverse("q1"),
+        data.collapse([0, 1, 1]),
+        data.dichotomize(),
+        data.with_items(data.items.assign(key=0)).scored(),
+        data.with_persons(scores[["q1"]]),
+        ew.simulate(fit, seed=1),
+    ]
+    assert {each.assignment for each in derived} == {"groups"}
+    assert data.with_assignment(None).assignment is read(scores).assignment is None
+    long = scores.reset_index().melt("index")
+    layout = {"person": "index", "item": "variable", "response": "value"}
+    assert read(long, **layout, assignment="random").assignment == "random"
+    for wrong in (lambda: read(scores, assignment="group"), lambda: data.with_assignment(True)):
+        with pytest.raises(ew.InputError, match="'random', 'groups' or None"):
+            wrong()

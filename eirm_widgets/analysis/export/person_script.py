@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.analysis.export.literals import literal
-from eirm_widgets.analysis.study.person_edits import is_numeric, kept_despite_doubt, same_values
+from eirm_widgets.analysis.study.person_edits import is_numeric, kept_despite_doubt
 from eirm_widgets.data.coding.cells import plain
 from eirm_widgets.data.responses import Responses
+from eirm_widgets.data.tables.persons import same_values
 
 
 def selecting(before: pd.DataFrame, after: pd.DataFrame) -> Iterator[str]:

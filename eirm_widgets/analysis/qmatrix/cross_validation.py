@@ -170,7 +170,10 @@ def _without(data: Responses, item: str) -> Responses:
     rest = Coded(
         np.delete(coded.scores, at, axis=1), coded.codes[:at] + coded.codes[at + 1 :], True
     )
-    return Responses.from_coded(rest, data.row_labels, data.items.drop(index=item), data.persons)
+    items = data.items.drop(index=item)
+    return Responses.from_coded(
+        rest, data.row_labels, items, data.persons, assignment=data.assignment
+    )
 
 
 def _fragile_effects(fit: Fit) -> dict[str, tuple[str, ...]]:

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.analysis.study.lineup import STEP, keywords_of, named_by
-from eirm_widgets.analysis.study.person_edits import same_values
 from eirm_widgets.data.responses import Responses
+from eirm_widgets.data.tables.persons import same_values
 from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.design.columns import Column
 from eirm_widgets.models.design.formula import parse_formula

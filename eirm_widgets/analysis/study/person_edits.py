@@ -9,6 +9,7 @@ import pandas as pd
 from eirm_widgets.data.coding.cells import as_list, folded, map_distinct, plain, trimmed
 from eirm_widgets.data.coding.numbers import Notation, read_number
 from eirm_widgets.data.responses import Responses
+from eirm_widgets.data.tables.persons import same_values
 from eirm_widgets.errors import Cure, InputError, listing
 
 
@@ -124,24 +125,8 @@ def as_levels(column: pd.Series) -> pd.Series:
     return map_distinct(column, as_text).astype(levels)
 
 
-def same_values(first: pd.Series, second: pd.Series) -> bool:
-    """Whether two versions of a variable are coded alike, for the same persons."""
-    # pandas takes no notice of the levels' order.
-    orders = [list(each.cat.categories) if _has_levels(each) else None for each in (first, second)]
-    return orders[0] == orders[1] and first.array.equals(second.array)
-
-
 def same_persons(first: Responses, second: Responses) -> bool:
-    """Whether two data have the same person variables."""
-    # Edits to the Q-matrix share the table, which may have a million rows.
-    if first._persons is second._persons:
-        return True
-    one, other = first.persons, second.persons
-    return (
-        one.columns.equals(other.columns)
-        and all(same_values(column, other[name]) for name, column in one.items())
-        and first.person_doubts.keys() == second.person_doubts.keys()
-    )
+    return first.same_persons(second)
 
 
 def kept_despite_doubt(data: Responses) -> list[str]:

@@ -29,6 +29,7 @@ from eirm_widgets.errors import Cure, InputError, listing
 Categories = Sequence[Any] | Mapping[Any, Sequence[Any]]
 #: For each item, the name of each score.
 Labels = tuple[tuple[str, ...], ...]
+_FROM_ZERO = tuple(range(MOST_CATEGORIES))
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +131,19 @@ def stated_categories(
         for item, gone in zip(items, absent, strict=True)
         if item in stated
     }
+
+
+def as_they_are(written: Written) -> Coded | None:
+    """The usual case, which needs no checks: every item has 0, and each code up to its highest."""
+    if written.small_numbers is None:
+        return None
+    codes = []
+    for counts in written.counts.tolist():
+        n_codes = len(counts) - counts.count(0)
+        if n_codes < 2 or not all(counts[:n_codes]):
+            return None
+        codes.append(_FROM_ZERO[:n_codes])
+    return Coded(written.small_numbers.T, tuple(codes), False)
 
 
 def code_answers(written: Written, stated: Mapping[str, Codes], max_scores: Ints | None) -> Coded:

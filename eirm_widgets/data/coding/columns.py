@@ -3,13 +3,25 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from eirm_widgets.core.compiled import Floats
 from eirm_widgets.data.coding.cells import matched, plain
 from eirm_widgets.errors import InputError, listing
+
+#: The types that are read in place. Each more would have to be compiled.
+_READ_IN_PLACE = [{np.dtype(name)} for name in ("int64", "float64", "int8")]
+
+
+def as_numbers(table: pd.DataFrame, dtypes: Iterable[Any]) -> Floats:
+    """Numeric columns as an array, with NaN in the empty cells, and no copy if that can be."""
+    if set(dtypes) in _READ_IN_PLACE:
+        return table.to_numpy()
+    return table.to_numpy(float, na_value=np.nan)
 
 
 def names_in(labels: pd.Index) -> list[Any]:
@@ -49,7 +61,7 @@ class Columns:
     def names(self) -> list[str]:
         return list(self.places)
 
-    @property
+    @cached_property
     def dtypes(self) -> list[Any]:
         return [self.all_dtypes[place] for place in self.places.values()]
 
@@ -62,7 +74,7 @@ class Columns:
 
     def table(self, rows: slice = slice(None)) -> pd.DataFrame:
         """The chosen columns in some rows. This may be a copy, or the user's own table."""
-        n_rows, n_columns = self.frame.shape
+        n_rows, n_columns = len(self.frame.index), len(self.all_dtypes)
         part = self.frame if len(range(n_rows)[rows]) == n_rows else self.frame.iloc[rows]
         places = list(self.places.values())
         return part if places == list(range(n_columns)) else part.take(places, axis=1)

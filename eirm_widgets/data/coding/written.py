@@ -24,17 +24,17 @@ from eirm_widgets.data.coding.cells import (
     plain,
     trimmed,
 )
-from eirm_widgets.data.coding.columns import Columns
+from eirm_widgets.data.coding.columns import Columns, as_numbers
 from eirm_widgets.data.coding.limits import MOST_CATEGORIES, MOST_STEPS, check_shape
 from eirm_widgets.data.coding.scale import NOT_AN_ITEM, Census
 from eirm_widgets.errors import Cure, InputError, listing
 
 #: A table of mixed types is turned into numbers so many cells at a time.
 _CHUNK = 2_000_000
-#: The types that `narrow` reads in place. Each more would have to be compiled.
-_READ_IN_PLACE = [{np.dtype(name)} for name in ("int64", "float64", "int8")]
 #: Both leave room for codes that mean no answer.
 _MOST_IN_AN_ITEM, _MOST_IN_ALL = 2 * MOST_CATEGORIES, 3 * MOST_STEPS
+_SMALL_CODES = list(range(N_SMALL_CODES))
+_SMALL_MEANINGS: list[Meaning] = list(map(float, _SMALL_CODES))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +49,8 @@ class Written:
     orders: dict[str, Codes]
     #: Makes the scores [row, item] from a lookup [item, answer]. It works in place, so only once.
     fill: Callable[[Ints], Ints]
+    #: The cells [item, row], if they were read from numbers and each is its own place in `counts`.
+    small_numbers: Ints | None = None
 
     def given(self, item: int) -> dict[Meaning, Any]:
         """The answers to one item, each with a spelling."""
@@ -84,7 +86,9 @@ class Written:
             if item in self.orders
         }
         gone = np.array([masks[codes] for codes in absent], bool)
-        return replace(self, counts=np.where(gone, 0, self.counts), orders=orders)
+        return replace(
+            self, counts=np.where(gone, 0, self.counts), orders=orders, small_numbers=None
+        )
 
     def census(self, items: list[int]) -> Census:
         """The answers to some items, which must be numbers."""
@@ -151,17 +155,19 @@ def from_columns(columns: Columns) -> Written:
     check_shape(n_rows, len(items))
     cells = np.empty((len(items), n_rows), np.int8)
     counts, others = _read_small_numbers(columns, cells)
+    if not others:
+        fill = partial(_rescored, cells, counts)
+        return Written(items, _SMALL_MEANINGS, _SMALL_CODES, counts, {}, fill, cells)
     vocabulary, counted = _Vocabulary(N_SMALL_CODES), {}
     for at in others:
         places = vocabulary.read(items[at], columns.frame[items[at]], _MOST_IN_AN_ITEM)
         if len(vocabulary.places) > np.iinfo(cells.dtype).max:
             cells = cells.astype(np.int16)
         cells[at], counted[at] = places, np.bincount(places + 1)[1:]
-    if counted:
-        counts[others] = 0
-        counts = np.pad(counts, [(0, 0), (0, len(vocabulary.places) - N_SMALL_CODES)])
-        for at, found in counted.items():
-            counts[at, : len(found)] = found
+    counts[others] = 0
+    counts = np.pad(counts, [(0, 0), (0, len(vocabulary.places) - N_SMALL_CODES)])
+    for at, its_counts in counted.items():
+        counts[at, : len(its_counts)] = its_counts
     orders = _orders((items[at], columns.all_dtypes[columns.places[items[at]]]) for at in others)
     fill = partial(_rescored, cells, counts)
     return Written(items, vocabulary.meanings, vocabulary.spellings, counts, orders, fill)
@@ -190,16 +196,14 @@ def from_answers(
 
 def _read_small_numbers(columns: Columns, cells: Ints) -> tuple[Ints, list[int]]:
     """Fill in the items that hold only small whole numbers. Return counts, and the other items."""
-    dtypes = columns.dtypes
-    is_numeric = [dtype.kind in "biuf" for dtype in dtypes]
+    is_numeric = [dtype.kind in "biuf" for dtype in columns.dtypes]
     fits = np.array(is_numeric)
     counts, items = np.zeros((len(fits), N_SMALL_CODES), np.int64), fits.nonzero()[0]
-    numeric = columns.only(compress(columns.places, is_numeric))
-    in_place = set(compress(dtypes, is_numeric)) in _READ_IN_PLACE
-    n_rows = max(_CHUNK // columns.frame.shape[1], 1)
+    numeric = columns if all(is_numeric) else columns.only(compress(columns.places, is_numeric))
+    n_rows = max(_CHUNK // len(columns.all_dtypes), 1)
     for start in range(0, cells.shape[1] if len(items) else 0, n_rows):
         chunk = numeric.table(slice(start, start + n_rows))
-        values = (chunk.to_numpy() if in_place else chunk.to_numpy(float, na_value=np.nan)).view()
+        values = as_numbers(chunk, numeric.dtypes).view()
         values.setflags(write=False)  # numba would compile again for a writeable array
         narrow(values, items, start, cells, counts, fits)
     return counts, (~fits).nonzero()[0].tolist()

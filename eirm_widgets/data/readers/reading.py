@@ -43,6 +43,7 @@ def read_responses(
     missing: Any = None,
     person_missing: Any = None,
     match_case: bool | None = None,
+    assignment: str | None = None,
     person: str | Iterable[str] | None = None,
     item: str | None = None,
     response: str | None = None,
@@ -67,6 +68,8 @@ def read_responses(
         missing: Codes or labels that mean no answer, or a mapping of them by item.
         person_missing: What means no value in person variables, or a mapping of that by variable.
         match_case: Whether options, items and raters that differ only in letter case are different.
+        assignment: How forms or raters were dealt: "random", which includes by earlier answers, or
+            to "groups" that may differ. By default the data decide.
         person: The column that identifies persons, or several that do so together.
         item: In long data, the column that names the item.
         response: In long data, the column that holds the answer.
@@ -81,7 +84,7 @@ def read_responses(
         decimal: The decimal mark, for numbers such as 3,283.
     """
     layout = Layout(as_list(person), item, response, as_list(facets))
-    choices = Choices.of(columns, categories, missing, person_missing, match_case)
+    choices = Choices.of(columns, categories, missing, person_missing, match_case, assignment)
     if items is None and items_sheet is not None:
         items = path
     table: Sheet | pd.DataFrame | None

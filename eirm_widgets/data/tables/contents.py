@@ -1,17 +1,21 @@
 """What `Responses` hold, and how a table that has been split becomes that."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
-from eirm_widgets.data.coding.cells import Meaning
+import pandas as pd
+
+from eirm_widgets.data.coding.cells import meaning
 from eirm_widgets.data.coding.coded import (
     Coded,
     absent_codes,
+    as_they_are,
     by_item,
     code_answers,
     stated_categories,
 )
+from eirm_widgets.data.coding.columns import names_in
 from eirm_widgets.data.coding.options import options_by_item
+from eirm_widgets.data.coding.written import Written
 from eirm_widgets.data.tables.item_table import ItemTable, declared_max_scores, in_order
 from eirm_widgets.data.tables.persons import Persons
 from eirm_widgets.data.tables.rows import Rows
@@ -37,28 +41,39 @@ class Contents(NamedTuple):
     items: ItemTable | None
     persons: Persons | None
     origin: Origin
+    assignment: str | None = None
 
 
 def scored_parts(parts: Parts, choices: Choices) -> Contents:
     names = parts.answers.items
     table = None if parts.items is None else in_order(parts.items, names)
-    absent = absent_codes(names, choices.categories, choices.missing)
-    written = parts.answers.without(absent)
-    stated = stated_categories(choices.categories, names, absent)
-    try:
-        if table is not None and "key" in table.columns:
-            stated = options_by_item(written, table, stated, choices.match_case)
-        coded = code_answers(written, stated, None if table is None else declared_max_scores(table))
-    except InputError as error:
-        raise keeping_missing(error, choices.missing, names) from None
+    coded = _coded(parts.answers, table, choices)
     persons = None
     if parts.persons is not None:
-        no_answer = frozenset[Meaning]().union(*set(absent))
-        persons = Persons(parts.persons.set_axis(parts.rows.persons), None, no_answer)
-        persons = replace(persons, match_case=choices.match_case, notation=parts.notation)
+        marked = by_item(choices.missing, names, "missing").values()
+        no_answer = frozenset(meaning(code) for codes in marked for code in codes)
+        parts.persons.index = parts.rows.persons
+        persons = Persons(parts.persons, None, no_answer, choices.match_case, parts.notation)
         persons = persons.marked(choices.person_missing)
     items = None if table is None else ItemTable(table)
-    return Contents(coded, parts.rows, tuple(names), items, persons, Origin(parts.notes))
+    origin = Origin(parts.notes)
+    return Contents(coded, parts.rows, tuple(names), items, persons, origin, choices.assignment)
+
+
+def _coded(written: Written, items: pd.DataFrame | None, choices: Choices) -> Coded:
+    names, columns = written.items, [] if items is None else names_in(items.columns)
+    is_undeclared = choices.categories is None and {"key", "max_score"}.isdisjoint(columns)
+    if is_undeclared and choices.missing is None and (coded := as_they_are(written)):
+        return coded
+    absent = absent_codes(names, choices.categories, choices.missing)
+    written = written.without(absent)
+    stated = stated_categories(choices.categories, names, absent)
+    try:
+        if items is not None and "key" in columns:
+            stated = options_by_item(written, items, stated, choices.match_case)
+        return code_answers(written, stated, None if items is None else declared_max_scores(items))
+    except InputError as error:
+        raise keeping_missing(error, choices.missing, names) from None
 
 
 def keeping_missing(error: InputError, missing: Any, items: list[str]) -> InputError:

@@ -33,6 +33,8 @@ def joined(parts: pd.DataFrame) -> pd.Index:
 
 
 def are_row_numbers(index: pd.Index) -> bool:
+    if isinstance(index, pd.RangeIndex):
+        return range(index.start, index.stop, index.step) == range(len(index))
     return index.equals(pd.RangeIndex(len(index)))
 
 
@@ -127,7 +129,10 @@ def _is_fixed(groups: Ints, values: Ints) -> bool:
 
 
 def in_order_of(table: pd.DataFrame, persons: pd.Index) -> pd.DataFrame:
-    """Match a table's rows to persons by ID or index, or by order if one side has row numbers."""
+    """Match a table's rows to persons by ID or index, or by order if one side has row numbers.
+
+    The rows keep their labels.
+    """
     has_ids = persons.name not in (None, "row") and not (
         persons.name == "person" and are_row_numbers(persons)
     )
@@ -154,7 +159,7 @@ def in_order_of(table: pd.DataFrame, persons: pd.Index) -> pd.DataFrame:
             "The person variables and the answers label their rows differently. Give both the "
             "same index."
         )
-    return table.set_axis(persons)
+    return table
 
 
 def id_column(table: pd.DataFrame, persons: pd.Index, name: str) -> pd.Index | None:
@@ -175,10 +180,10 @@ def id_column(table: pd.DataFrame, persons: pd.Index, name: str) -> pd.Index | N
 
 def by_id(table: pd.DataFrame, ids: pd.Index, persons: pd.Index) -> pd.DataFrame:
     if ids.equals(persons):
-        return table.set_axis(persons)
+        return table
     name, ids, wanted = ids.name, as_text(ids), as_text(persons)
     if ids.equals(wanted):
-        return table.set_axis(persons)
+        return table
     if len(repeated := ids[ids.duplicated() & ids.isin(wanted)].unique()):
         raise InputError(f"The person variables have more than one row for {listing(repeated)}.")
     if len(absent := wanted.difference(ids, sort=False)):
@@ -186,7 +191,7 @@ def by_id(table: pd.DataFrame, ids: pd.Index, persons: pd.Index) -> pd.DataFrame
             f"The person variables have no row for {listing(absent)}. They are matched to the "
             f"answers by {f'{name!r}' if name else 'their index'}, so give each person a row."
         )
-    return table.iloc[ids.get_indexer_for(wanted)].set_axis(persons)
+    return table.iloc[ids.get_indexer_for(wanted)]
 
 
 def _share(persons: pd.Index, ids: Iterable[Any]) -> float:

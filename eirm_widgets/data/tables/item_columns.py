@@ -15,7 +15,7 @@ import numpy as np
 
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.data.coding.cells import Meaning, distinct_cells, is_ordered, meaning
-from eirm_widgets.data.coding.columns import Columns
+from eirm_widgets.data.coding.columns import Columns, as_numbers
 from eirm_widgets.data.coding.limits import MOST_CATEGORIES
 from eirm_widgets.data.coding.scale import usual_for_no_answer
 from eirm_widgets.data.tables.agreement import Trait, correlation, shares_explained, standardised
@@ -30,6 +30,26 @@ _MANY_CODES = 11
 _TOTAL, _NEARLY_TOTAL = 0.995, 0.85
 
 
+def are_plain_series(table: Columns) -> bool:
+    """The usual case, which needs no more evidence: numbered columns with the same top code."""
+    series = series_of(tuple(table.places))
+    if len(series) < len(table.places) or any(each.kind not in "biuf" for each in table.dtypes):
+        return False
+    part = table.table(_spread_rows(len(table.frame)))
+    return _share_a_top(as_numbers(part, table.dtypes), series)
+
+
+def _share_a_top(numbers: Floats, series: Mapping[str, str]) -> bool:
+    top, *other_tops = set(np.fmax.reduce(numbers, axis=0).tolist())
+    # A second series of 0 and 1 may be tick boxes.
+    return not other_tops and (top > 1 or len(set(series.values())) == 1)
+
+
+def _spread_rows(n_rows: int) -> slice:
+    # Rows often come in cycles, as of two raters, and the step must not keep time with those.
+    return slice(None, None, next(n for n in count(n_rows // _SAMPLE or 1) if gcd(n, 210) == 1))
+
+
 def column_roles(
     table: Columns,
     absent: Sequence[frozenset[Meaning]],
@@ -40,11 +60,8 @@ def column_roles(
     names = table.names
     numbers, words = _sample(table, absent)
     series = series_of(tuple(names))
-    if len(series) == len(names) and not (words or value_labels):
-        top, *other_tops = set(np.fmax.reduce(numbers, axis=0).tolist())
-        # The usual case needs no more evidence. A second series of 0 and 1 may be tick boxes.
-        if not other_tops and (top > 1 or len(set(series.values())) == 1):
-            return dict.fromkeys(names, "item")
+    if len(series) == len(names) and not (words or value_labels) and _share_a_top(numbers, series):
+        return dict.fromkeys(names, "item")
     labels: list[Hashable] = [
         tuple(dtype.categories)
         if is_ordered(dtype)
@@ -61,9 +78,7 @@ def _sample(
     table: Columns, absent: Sequence[frozenset[Meaning]]
 ) -> tuple[Floats, dict[int, Counter[str]]]:
     """From rows all over a table, its numbers [row, column], and the words of each column."""
-    # Rows often come in cycles, as of two raters, and the step must not keep time with those.
-    step = next(n for n in count(len(table.frame) // _SAMPLE or 1) if gcd(n, 210) == 1)
-    part = table.table(slice(None, None, step))
+    part = table.table(_spread_rows(len(table.frame)))
     typed = [at for at, dtype in enumerate(table.dtypes) if dtype.kind in "biuf"]
     numbers, words = np.empty(part.shape, order="F"), {}
     typed_part = part if len(typed) == part.shape[1] else part.take(typed, axis=1)

@@ -197,6 +197,15 @@ class Persons:
         return spellings
 
 
+def same_values(first: pd.Series, second: pd.Series) -> bool:
+    """Whether two versions of a variable are coded alike, for the same persons."""
+    # pandas takes no notice of the levels' order.
+    orders = [
+        list(each.cat.categories) if each.dtype == "category" else None for each in (first, second)
+    ]
+    return orders[0] == orders[1] and first.array.equals(second.array)
+
+
 def decimal_cures(text: str) -> tuple[Cure, Cure]:
     mark, other = (",", ".") if "," in text else (".", ",")
     return (

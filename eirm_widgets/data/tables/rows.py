@@ -49,7 +49,8 @@ class Rows:
     @property
     def persons(self) -> pd.Index:
         persons = self._levels.levels[0][self._persons[1]] if self.facet_names else self.index
-        return persons.rename(self._person_name or "person")
+        name = self._person_name or "person"
+        return persons if persons.name == name else persons.rename(name)
 
     @property
     def n_persons(self) -> int:
@@ -85,7 +86,7 @@ class Rows:
         return kept, table.columns.difference(kept.columns, sort=False).tolist()
 
     def aligned(self, persons: pd.DataFrame) -> pd.DataFrame:
-        """A private copy of the person variables, in the order of the persons."""
+        """A private copy of the person variables, in the order of the persons, by any index."""
         if pd.api.types.is_scalar(persons):
             raise InputError("The person variables must be a table, with a row for each person.")
         table = (persons if isinstance(persons, pd.DataFrame) else pd.DataFrame(persons)).copy()
@@ -103,7 +104,7 @@ class Rows:
         if ids is None and not is_numbered and as_text(self.index).isin(as_text(table.index)).any():
             ids = table.index
         if ids is None:
-            return in_order_of(table, replaced).set_axis(self.index)
+            return in_order_of(table, replaced)
         return by_id(table, ids, self.index)
 
     def take(self, rows: Ints) -> "Rows":

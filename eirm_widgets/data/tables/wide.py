@@ -1,6 +1,6 @@
 """Splits a table with the items in columns into answers and person variables."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from eirm_widgets.data.coding.limits import check_shape
 from eirm_widgets.data.coding.numbers import Notation
 from eirm_widgets.data.coding.written import Written, from_columns
 from eirm_widgets.data.tables import ids
-from eirm_widgets.data.tables.item_columns import column_roles
+from eirm_widgets.data.tables.item_columns import are_plain_series, column_roles
 from eirm_widgets.data.tables.item_table import indexed_by_item, spelt_as
 from eirm_widgets.data.tables.rows import FoundIds, Rows
 from eirm_widgets.data.tables.series import series_of
@@ -34,11 +34,12 @@ class Choices(NamedTuple):
     missing: Any = None
     person_missing: Any = None
     match_case: bool | None = None
+    assignment: str | None = None
 
     @classmethod
     def of(cls, columns: Any, *others: Any) -> "Choices":
         """Each is read more than once, which would use up an iterator."""
-        kept: list[Any] = [list(each) if isinstance(each, Iterator) else each for each in others]
+        kept: list[Any] = [list(each) if hasattr(each, "__next__") else each for each in others]
         return cls(None if columns is None else as_list(columns), *kept)
 
 
@@ -68,13 +69,14 @@ def split_answers(
     """Sort out the arguments of `Responses`. A series of items must be whole in the item table."""
     items = None if items is None else indexed_by_item(items)
     table = Columns.of(answers if isinstance(answers, pd.DataFrame) else _framed(answers, items))
-    if 0 in table.frame.shape:
+    if not (table.places and len(table.frame.index)):
         raise InputError("There are no answers: the table needs a person and an item at least.")
     items = None if items is None else spelt_as(items, table.names)
     if items is None or choices.columns is not None:
         chosen = choose_items(table, None, choices, {})
+    elif (listed := set(names_in(items.index))).issuperset(table.places):
+        chosen = Chosen(table.names)
     else:
-        listed = set(names_in(items.index))
         listed.update(_unlisted(table.names, listed))
         chosen = Chosen([name for name in table.names if name in listed] or table.names)
     parts = split_table(table, chosen, Rows(table.frame.index), items, choices)
@@ -109,7 +111,8 @@ def split_table(
 ) -> Parts:
     if items is not None and choices.columns is not None:
         items = items[items.index.isin(chosen.items)]
-    parts = Parts(from_columns(table.only(chosen.items)), rows, items, None, chosen.notes)
+    answers = table if chosen.items == table.names else table.only(chosen.items)
+    parts = Parts(from_columns(answers), rows, items, None, chosen.notes)
     if len(chosen.items) == len(table.places):
         return parts
     others = table.without(chosen.items)
@@ -169,6 +172,8 @@ def _unlisted(names: list[str], listed: set[str]) -> list[str]:
 
 def _likely_items(table: Columns, choices: Choices, labels: ValueLabels) -> Chosen:
     names = table.names
+    if not labels and are_plain_series(table):
+        return Chosen(names)
     stated = matched(choices.categories, names) if isinstance(choices.categories, Mapping) else []
     absent = absent_codes(names, choices.categories, choices.missing)
     roles = column_roles(table, absent, stated, labels)
