@@ -50,6 +50,10 @@ class Model:
     def has_steps(self) -> bool:
         return self.family in (None, families.PARTIAL_CREDIT)
 
+    @property
+    def is_dichotomous(self) -> bool:
+        return _two_categories in self.requirements
+
     def takes(self, keyword: str) -> bool:
         return self.name in TAKEN_BY[keyword]
 

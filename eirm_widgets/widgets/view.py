@@ -84,6 +84,7 @@ class View(anywidget.AnyWidget):
     def close(self) -> None:
         if self.comm is not None and hasattr(self, "study"):
             self.study.off_update(self._update)
+            self.study.scheduler.stop(self)
         super().close()
 
     @traitlets.observe("visible")

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import ipywidgets
 
-from eirm_widgets.analysis.study.lineup import offered_models
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError
+from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.widgets.controls.editor import CONTROLS, QMatrixEditor
 from eirm_widgets.widgets.controls.panels import CodeView, StatusLine, Tabs, study_script
 from eirm_widgets.widgets.controls.selector import CONTROLS as SELECTOR_CONTROLS
@@ -95,7 +95,7 @@ class Workbench(ipywidgets.VBox):
         study = data if isinstance(data, Study) else Study(data, model, formula, **keywords)
         self.study = study
         self._owns_study = study is not data
-        models = None if models is None else chosen("model", models, offered_models())
+        models = None if models is None else chosen("model", models, list(MODELS))
         if self._owns_study and model is None and models and study.model not in models:
             study.model = models[0]
         body_height = height - _SELECTOR_HEIGHT

@@ -78,7 +78,7 @@ def altered(change=lambda contents: None, scores=lambda raw: raw):
         (lambda: altered(scores=lambda raw: b"\xf0" + raw[1:]), "damaged"),
         (lambda: altered(lambda c: c["answers"]["persons"].update(rows=10**12)), "damaged"),
         (lambda: altered(lambda c: c.pop("study")), "damaged"),
-        (lambda: altered(lambda c: c.update(version=2)), "version 2.*Upgrade"),
+        (lambda: altered(lambda c: c.update(version=3)), "version 3.*Upgrade"),
         (lambda: altered(lambda c: c["study"].update(model="4pl")), "'4pl'.*Upgrade"),
         (lambda: altered(lambda c: c["study"].update(formula="open('x')")), "only name columns"),
     ],

@@ -74,8 +74,8 @@ def test_a_lesson_can_offer_fewer_models(selector):
     narrow = ew.ModelSelector(selector.study, models=["pcm", "rsm"])
     assert [row["name"] for row in narrow.comparison["rows"]] == ["pcm", "rsm"]
     assert len(narrow.comparison["tests"]) == 1
-    with pytest.raises(ew.InputError, match="'custom'"):
-        ew.ModelSelector(selector.study, models=["custom"])
+    with pytest.raises(ew.InputError, match="'4pl'"):
+        ew.ModelSelector(selector.study, models=["4pl"])
 
 
 def test_slopes_join_the_table_on_request_or_when_a_lesson_names_them(selector):

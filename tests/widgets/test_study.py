@@ -10,6 +10,7 @@ from eirm_widgets.analysis import edits
 from eirm_widgets.analysis.study import lineup
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.errors import Stopped
+from eirm_widgets.models.spec import Spec
 
 FORMULA = "mode + situation + behavior"
 # Kim and Wilson (2020), Table 7.
@@ -58,7 +59,7 @@ def test_without_properties_it_starts_from_the_free_model(data):
         ({"model": "lltm"}, "(?i)lltm"),
         ({"formula": "mood"}, "mood"),
         ({"residuals": True}, "item_residuals"),
-        ({"item_residuals": "yes"}, "boolean"),
+        ({"item_residuals": "yes"}, "True or False"),
         ({"formula": "situation + scene"}, "scene"),
     ],
 )
@@ -285,8 +286,9 @@ def test_slopes_are_fitted_once_in_the_background_and_hold_up_no_edit(study, mon
 def test_scattered_missing_answers_make_fits_long():
     random = np.random.default_rng(1)
     answers = pd.DataFrame(random.integers(4, size=(2000, 40)).astype(float))
-    assert lineup.fits_are_short(ew.Responses(answers))
-    assert not lineup.fits_are_short(ew.Responses(answers.mask(random.random((2000, 40)) < 0.3)))
+    assert lineup.fits_are_short(ew.Responses(answers), Spec("pcm"))
+    scattered = ew.Responses(answers.mask(random.random((2000, 40)) < 0.3))
+    assert not lineup.fits_are_short(scattered, Spec("pcm"))
 
 
 class TestLongFits:

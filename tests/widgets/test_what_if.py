@@ -9,6 +9,7 @@ import eirm_widgets as ew
 from eirm_widgets.analysis import edits
 from eirm_widgets.widgets.controls.pilot import read_sizes
 from eirm_widgets.widgets.state.follow_up import FollowUp
+from eirm_widgets.widgets.state.scheduler import Scheduler
 from tests.widgets.plot_tools import control_names, use
 
 VERBAL = ew.load_dataset("verbal_aggression")
@@ -57,7 +58,7 @@ def test_an_edit_returns_before_the_analyses_and_the_newest_wins():
 def test_a_failure_in_the_background_is_reported():
     async def session():
         calls = []
-        follow_up = FollowUp(lambda: calls.append(dict(follow_up.problems)))
+        follow_up = FollowUp(Scheduler(), lambda: calls.append(dict(follow_up.problems)))
         follow_up.request(ew.fit(VERBAL, "pcm"), {"sum": lambda fit: 1 / 0})
         await until(lambda: calls)
         return calls

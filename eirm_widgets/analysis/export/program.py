@@ -9,6 +9,7 @@ from eirm_widgets.analysis.export.literals import literal
 from eirm_widgets.analysis.export.person_script import vouching
 from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import shows_effects
+from eirm_widgets.analysis.study.spec_names import names_in
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.results.fitted import Fit
@@ -25,21 +26,21 @@ def program(analysis: Analysis) -> str:
     if data.simulated:
         blocks[0].insert(0, script.SIMULATED)
     if (baseline := analysis.baseline) is not None:
-        call, used = _arguments(baseline), _person_variables((baseline,))
-        blocks.append(script.fitting("baseline", origin, baseline.data, call, used))
+        used = _person_variables((baseline,))
+        blocks.append(script.fitting("baseline", origin, baseline.data, baseline.spec, used))
     if edits := script.editing(origin, data, variables):
         blocks.append([*edits, "data = edited"])
 
     calls = []
     for name, each in zip(comparison.names, comparison.fits, strict=True):
-        call = f"ew.fit(data, {_arguments(each)})"
+        call = f"ew.fit(data, {script.arguments(each.spec)})"
         call = (
             "fit" if name == analysis.name else "baseline" if name not in analysis.rivals else call
         )
         calls.append(f"    {literal(name)}: {call},")
     effects = ["print(fit.effects.to_string())"] if shows_effects(analysis.fit) else []
     blocks += [
-        [f"fit = ew.fit(data, {_arguments(analysis.fit)})"],
+        [f"fit = ew.fit(data, {script.arguments(analysis.fit.spec)})"],
         ["fits = {", *calls, "}", "comparison = ew.compare(*fits.values(), names=list(fits))"],
         ["print(fit)", *effects, "print(comparison)"],
     ]
@@ -52,13 +53,8 @@ def program(analysis: Analysis) -> str:
     return opening + script.with_imports(blocks)
 
 
-def _arguments(made: Fit) -> str:
-    return script.arguments(made.model, made.formula, made.spec.keywords)
-
-
 def _person_variables(fits: tuple[Fit, ...]) -> list[str]:
-    regressions = filter(None, (each.regression for each in fits))
-    return list(dict.fromkeys(name for each in regressions for name in each.coding.formula.factors))
+    return sorted({name for fit in fits for name in names_in(fit.spec) if name in fit.data.persons})
 
 
 def _rebuilding(data: Responses, variables: list[str]) -> list[list[str]]:

@@ -1,8 +1,7 @@
-"""What makes a fit, and the fits that an export sets side by side."""
+"""The fits that an export sets side by side."""
 
-from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
 
@@ -13,27 +12,8 @@ from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError
 from eirm_widgets.models.catalog import MODELS, free_model
 from eirm_widgets.models.design.formula import parse_formula
-from eirm_widgets.models.fit import fit
 from eirm_widgets.models.results.fitted import Fit
-
-
-@dataclass(frozen=True, eq=False)
-class Recipe:
-    """The arguments of `fit`. The model takes what it can of them, as in a study."""
-
-    data: Responses
-    model: str
-    formula: str | None = None
-    keywords: Mapping[str, Any] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, made: Fit) -> "Recipe":
-        return cls(made.data, made.model, made.formula, made.spec.keywords)
-
-    def fit(self) -> Fit:
-        stop_if_asked()
-        formula = lineup.formula_for(self.model, self.formula)
-        return fit(self.data, self.model, formula, **lineup.keywords_for(self.model, self.keywords))
+from eirm_widgets.models.spec import Spec
 
 
 @runtime_checkable
@@ -41,10 +21,9 @@ class StudyState(Protocol):
     """What an export uses of a `Study`, which lies in the layer above."""
 
     data: Any
-    model: Any
-    formula: Any
     fit: Any
     fits: Any
+    asked: Any
     baseline: Any
     stale: Any
     selected_item: Any
@@ -52,7 +31,7 @@ class StudyState(Protocol):
     alarm: Any
 
     @property
-    def keywords(self) -> Mapping[str, Any]: ...
+    def spec(self) -> Spec: ...
 
 
 Source = Fit | StudyState
@@ -67,27 +46,26 @@ class Analysis:
         #: None while a study's `fit` belongs to an earlier state.
         self.fitted: Fit | None
         self._known: dict[str, Fit] = {}
+        #: The models that a study has fitted, or has been asked to.
+        self.models: set[str] = set()
+        self.data: Responses
         if isinstance(source, Fit):
-            self.recipe, self.fitted = Recipe.of(source), source
+            self.fitted = source
         elif isinstance(source, StudyState):
-            self.recipe = Recipe(source.data, source.model, source.formula, dict(source.keywords))
             self.fitted = None if source.stale else source.fit
             self.baseline, self.selected_item = source.baseline, source.selected_item
-            self._known = dict(source.fits)
+            self._known, self.models = dict(source.fits), {*source.fits, *source.asked}
         else:
             raise InputError(
                 f"A {type(source).__name__} cannot be exported. Give a result of ew.fit, a table, "
                 "or a study such as workbench.study."
             )
-
-    @property
-    def data(self) -> Responses:
-        return self.recipe.data
+        self.data, self.spec = source.data, source.spec
 
     @cached_property
     def fit(self) -> Fit:
         try:
-            return self.fitted or self.recipe.fit()
+            return self.fitted or self._fit(self.spec.taken())
         except InputError as error:
             raise InputError(f"There are no results to export yet. {error}") from error
 
@@ -101,25 +79,25 @@ class Analysis:
 
         All have the chosen one's person terms, DIF, facets and anchors.
         """
-        chosen, formula = self.fit, self.recipe.formula
-        explains = bool(parse_formula(formula or "1").terms)
-        shared = {
-            name: value
-            for name, value in chosen.spec.keywords.items()
-            if name not in ("item_residuals", "design")
-        }
-        quick = lineup.quick_models(self.data)
-        found = []
+        chosen = self.fit
+        shared = replace(
+            chosen.spec, formula=self.spec.formula, design=self.spec.design, item_residuals=False
+        )
+        explains = bool(parse_formula(shared.formula or "1").terms)
+        quick, rivals = lineup.quick_models(self.data, shared), []
         for name, model in MODELS.items():
-            known = chosen if name == chosen.model else self._known.get(name)
-            if model.needs_formula and not explains and known is not chosen:
+            spec, known = shared.taken(name), self._known.get(name)
+            is_empty = model.needs_formula and not explains and name != chosen.model
+            if is_empty or spec.parts(self.data) != shared.parts(self.data):
                 continue
-            if known is not None and known.spec.keywords.keys() - {"design"} == shared.keys():
-                found.append(known)
+            if name == chosen.model and not chosen.item_residuals:
+                rivals.append(chosen)
+            elif known is not None and known.spec == spec:
+                rivals.append(known)
             elif name in quick:
                 with suppress(InputError):  # this formula does not identify that model
-                    found.append(Recipe(self.data, name, formula, shared).fit())
-        return {_name(each): each for each in [*found, chosen]}
+                    rivals.append(self._fit(spec))
+        return {_name(each): each for each in [*rivals, chosen]}
 
     @cached_property
     def reference(self) -> Fit | None:
@@ -135,6 +113,10 @@ class Analysis:
             fits[f"Baseline ({_name(self.baseline)})"] = self.baseline
         return compare(*fits.values(), names=list(fits))
 
+    def _fit(self, spec: Spec) -> Fit:
+        stop_if_asked()
+        return Fit.of(self.data, spec)
 
-def _name(made: Fit) -> str:
-    return made.label + (" + residuals" if made.item_residuals else "")
+
+def _name(fit: Fit) -> str:
+    return fit.label + (" + residuals" if fit.item_residuals else "")

@@ -3,20 +3,21 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
-from inspect import Parameter, signature
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 
 from eirm_widgets.analysis.export.files import FilePath, file_format, write_whole, zipped
 from eirm_widgets.analysis.export.frames import decode_table, encode_table, plain
-from eirm_widgets.analysis.export.recipe import Analysis, Recipe, Source, StudyState
-from eirm_widgets.analysis.study.person_edits import same_persons
+from eirm_widgets.analysis.export.recipe import Analysis, Source
+from eirm_widgets.analysis.study.lineup import is_slow
+from eirm_widgets.analysis.study.person_edits import kept_despite_doubt, same_persons
+from eirm_widgets.analysis.study.spec_names import names_in
 from eirm_widgets.core.answers import UNANSWERED
 from eirm_widgets.data.coding.coded import Coded
 from eirm_widgets.data.coding.limits import MOST_ANSWERS, MOST_CATEGORIES
@@ -25,11 +26,11 @@ from eirm_widgets.data.responses import Responses
 from eirm_widgets.data.tables.contents import Origin
 from eirm_widgets.errors import InputError
 from eirm_widgets.models.catalog import MODELS
-from eirm_widgets.models.fit import fit
 from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.models.spec import KEYWORDS, Spec
 
 FORMAT = "eirm-widgets study"
-VERSION = 1
+VERSION = 2
 ENDING = "eirm"
 _CONTENTS, _SCORES = "study.json", "scores.int8"
 #: The most that each member may hold once it is unpacked.
@@ -40,17 +41,28 @@ _DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
     *(AttributeError, LookupError, OverflowError, TypeError, ValueError),
 )
-AnyStudy = TypeVar("AnyStudy", bound=StudyState)
 
 
 @dataclass(frozen=True)
 class Saved:
-    recipe: Recipe
-    baseline: Recipe | None
+    data: Responses
+    spec: Spec
+    baseline: tuple[Responses, Spec] | None
+    #: Those that the study had fitted, and would not fit unasked.
+    other_models: list[str]
     selected_item: str | None
     #: When it was saved, or None if that state had no fit.
     deviance: float | None
     written_by: str
+
+    def discrepancy(self, fit: Fit) -> str | None:
+        """A warning if the saved state's fit is not what it was."""
+        if self.deviance is None or abs(fit.deviance - self.deviance) <= _SAME_DEVIANCE:
+            return None
+        return (
+            f"The deviance was {self.deviance:.2f} when {self.written_by} saved this study, and is "
+            f"{fit.deviance:.2f} now. Check any results that you took from it."
+        )
 
 
 def save_study(study: Source, path: FilePath) -> Path:
@@ -59,41 +71,16 @@ def save_study(study: Source, path: FilePath) -> Path:
     return write_whole(path, pack(Analysis(study)))
 
 
-def open_study(source: FilePath | BinaryIO, make: Callable[..., AnyStudy]) -> AnyStudy:
-    """Fit a saved study again, as `make(data, model, formula, **keywords)`."""
-    saved = unpack(source)
-    recipe = saved.recipe
-    try:
-        study = make(recipe.data, recipe.model, recipe.formula, **recipe.keywords)
-    except InputError:
-        # Work saved in the middle of an edit: a study can reach such a state, but not start in it.
-        study = make(recipe.data)
-        for name, value in dict(
-            recipe.keywords, formula=recipe.formula, model=recipe.model
-        ).items():
-            setattr(study, name, value)
-    study.selected_item = saved.selected_item or study.selected_item
-    study.baseline = None if saved.baseline is None else saved.baseline.fit()
-    was, now = saved.deviance, study.fit.deviance
-    if was is not None and not study.stale and abs(now - was) > _SAME_DEVIANCE:
-        study.alarm = True
-        study.status = (
-            f"The deviance was {was:.2f} when {saved.written_by} saved this study, and is "
-            f"{now:.2f} now. Check any results that you took from it."
-        )
-    return study
-
-
 def pack(analysis: Analysis) -> bytes:
-    if MODELS[analysis.recipe.model].needs_design:
-        raise InputError("A study cannot hold a custom design. Export this fit as a .py script.")
     data, baseline, fitted = analysis.data, analysis.baseline, analysis.fitted
+    others = analysis.models - {analysis.spec.model}
     contents = {
         "format": FORMAT,
         "version": VERSION,
         "written_by": f"eirm-widgets {version('eirm-widgets')}",
         "answers": _encode_answers(data),
-        "study": _encode_recipe(analysis.recipe),
+        "study": {"items": encode_table(data.items), "spec": _encode_spec(analysis.spec)},
+        "other_models": sorted(filter(is_slow, others)),
         "baseline": None if baseline is None else _encode_baseline(baseline, data),
         "selected_item": analysis.selected_item,
         "deviance": plain(fitted.deviance) if fitted is not None and fitted.converged else None,
@@ -142,9 +129,30 @@ def _read_contents(archive: zipfile.ZipFile) -> dict[str, Any]:
             f"This study is in version {contents['version']} of the format, and this release "
             f"reads up to version {VERSION}. Upgrade eirm-widgets to open it."
         )
+    if contents["version"] == 1:
+        contents = _from_version_1(contents)
     if contents["version"] != VERSION:
         raise ValueError("no such version")
     return contents
+
+
+def _from_version_1(old: dict[str, Any]) -> dict[str, Any]:
+    """Version 1's contents, as version 2 would have saved them."""
+
+    def state(saved: dict[str, Any]) -> dict[str, Any]:
+        spec = {"model": saved["model"], "formula": saved["formula"], **saved["keywords"]}
+        return {"items": saved["items"], "spec": spec}
+
+    # Version 1 had no doubts about a variable, so one that a fit used is taken as it is.
+    fitted = [old["baseline"], None if old["deviance"] is None else old["study"]]
+    specs = [_decode_spec(state(each)["spec"]) for each in fitted if each]
+    return old | {
+        "version": 2,
+        "answers": old["answers"] | {"vouched": sorted(set().union(*map(names_in, specs)))},
+        "study": state(old["study"]),
+        "baseline": old["baseline"] and state(old["baseline"]) | {"persons": None},
+        "other_models": [],
+    }
 
 
 def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
@@ -167,16 +175,16 @@ def _check_size(name: str, size: int) -> None:
 
 
 def _decode(contents: dict[str, Any], scores: bytes) -> Saved:
-    recipes = [contents["baseline"], None if contents["deviance"] is None else contents["study"]]
-    fitted = " ".join(str(each["keywords"]) for each in recipes if each)
     items = decode_table(contents["study"]["items"])
-    data = _decode_answers(contents["answers"], scores, items, fitted)
+    data = _decode_answers(contents["answers"], scores, items)
     baseline, item, deviance = (contents[key] for key in ("baseline", "selected_item", "deviance"))
     if item is not None and item not in data.item_names:
         raise ValueError("no such item")
     return Saved(
-        _decode_recipe(contents["study"], data),
-        None if baseline is None else _decode_recipe(baseline, data),
+        data,
+        _decode_spec(contents["study"]["spec"]),
+        None if baseline is None else _decode_baseline(baseline, data),
+        list(map(_known_model, contents["other_models"])),
         item,
         None if deviance is None else float(deviance),
         str(contents["written_by"]),
@@ -192,15 +200,14 @@ def _encode_answers(data: Responses) -> dict[str, Any]:
         "reading_notes": data.origin.notes,
         "coding_notes": data.coded.notes,
         "persons": encode_table(data.persons),
+        "vouched": list(map(plain, kept_despite_doubt(data))),
         "simulated": data.simulated,
         "source": data.source,
         "published_formula": data.published_formula,
     }
 
 
-def _decode_answers(
-    saved: dict[str, Any], raw: bytes, items: pd.DataFrame, fitted: str
-) -> Responses:
+def _decode_answers(saved: dict[str, Any], raw: bytes, items: pd.DataFrame) -> Responses:
     codes = tuple(tuple(map(plain, each)) for each in saved["codes"])
     labels = tuple(tuple(map(str, each)) for each in saved["labels"])
     sizes = [len(each) for each in codes]
@@ -218,8 +225,7 @@ def _decode_answers(
         published_formula=saved["published_formula"] and str(saved["published_formula"]),
     )
     index, persons = decode_table(saved["rows"]).index, decode_table(saved["persons"])
-    # A variable that a saved fit used has been vouched for.
-    settled = [name for name in persons.columns if str(name) in fitted]
+    settled = [name for name in persons.columns if plain(name) in saved["vouched"]]
     data = Responses.from_coded(coded, index, items, persons, origin=origin, settled=settled)
     # A script loads a bundled set by its name, so the name must be true of these answers.
     if saved["source"] in DATASETS and load_dataset(saved["source"]).same_answers(data):
@@ -227,40 +233,49 @@ def _decode_answers(
     return data
 
 
-def _encode_recipe(recipe: Recipe) -> dict[str, Any]:
-    return {
-        "items": encode_table(recipe.data.items),
-        "model": recipe.model,
-        "formula": recipe.formula,
-        "keywords": {name: _encode_keyword(value) for name, value in recipe.keywords.items()},
-    }
-
-
 def _encode_baseline(baseline: Fit, data: Responses) -> dict[str, Any]:
-    saved = _encode_recipe(Recipe.of(baseline))
+    persons = None
     if not same_persons(baseline.data, data):
-        saved["persons"] = encode_table(baseline.data.persons.set_axis(data.persons.index))
-    return saved
+        persons = encode_table(baseline.data.persons.set_axis(data.persons.index))
+    items = encode_table(baseline.data.items)
+    return {"items": items, "spec": _encode_spec(baseline.spec), "persons": persons}
 
 
-def _decode_recipe(saved: dict[str, Any], data: Responses) -> Recipe:
-    parameters = signature(fit).parameters.values()
-    known = [each.name for each in parameters if each.kind is Parameter.KEYWORD_ONLY]
-    unknown = [name for name in saved["keywords"] if name not in known]
-    if unknown or saved["model"] not in MODELS:
-        raise InputError(
-            f"This study uses '{unknown[0] if unknown else saved['model']}', which this release "
-            "does not have. Upgrade eirm-widgets to open it."
-        )
+def _decode_baseline(saved: dict[str, Any], data: Responses) -> tuple[Responses, Spec]:
+    spec, data = _decode_spec(saved["spec"]), data.with_items(decode_table(saved["items"]))
+    persons = data.persons if saved["persons"] is None else decode_table(saved["persons"])
+    # The baseline was fitted, so its variables had been vouched for.
+    if saved["persons"] is not None or not names_in(spec).isdisjoint(data.person_doubts):
+        vouched = dict.fromkeys(persons.columns, ())
+        data = data.with_persons(persons, person_missing=vouched)
+    return data, spec
+
+
+def _encode_spec(spec: Spec) -> dict[str, Any]:
+    keywords = {name: _encode_keyword(value) for name, value in spec.keywords.items()}
+    return {"model": spec.model, "formula": spec.formula, **keywords}
+
+
+def _decode_spec(saved: dict[str, Any]) -> Spec:
+    if unknown := saved.keys() - {"model", "formula", *KEYWORDS}:
+        raise _too_new(min(unknown))
     if not isinstance(saved["formula"], str | None):
         raise TypeError("a formula is text")
-    keywords = {name: _decode_keyword(value) for name, value in saved["keywords"].items()}
-    edited = data.with_items(decode_table(saved["items"]))
-    if "persons" in saved:
-        persons = decode_table(saved["persons"])
-        # The baseline was fitted, so its variables had been vouched for.
-        edited = edited.with_persons(persons, person_missing=dict.fromkeys(persons.columns, ()))
-    return Recipe(edited, saved["model"], saved["formula"], keywords)
+    _known_model(saved["model"])
+    return Spec.of(**{name: _decode_keyword(value) for name, value in saved.items()})
+
+
+def _known_model(name: str) -> str:
+    if name not in MODELS:
+        raise _too_new(name)
+    return name
+
+
+def _too_new(name: str) -> InputError:
+    return InputError(
+        f"This study uses '{name}', which this release does not have. "
+        "Upgrade eirm-widgets to open it."
+    )
 
 
 def _encode_keyword(value: Any) -> Any:

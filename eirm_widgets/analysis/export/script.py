@@ -8,23 +8,16 @@ from eirm_widgets.analysis.comparison.changes import changed_rows
 from eirm_widgets.analysis.edits import is_categorical
 from eirm_widgets.analysis.export.literals import literal
 from eirm_widgets.analysis.export.person_script import recoding, selecting, vouching
-from eirm_widgets.analysis.study.lineup import Keywords, formula_for, keywords_for
 from eirm_widgets.analysis.study.person_edits import same_persons
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.models.spec import Spec
 
 SIMULATED = "# These answers are simulated."
 
 
-def script(
-    start: Responses,
-    data: Responses,
-    model: str,
-    formula: str | None,
-    baseline: Fit | None = None,
-    keywords: Keywords | None = None,
-) -> str:
+def script(start: Responses, data: Responses, spec: Spec, baseline: Fit | None = None) -> str:
     """Code that leaves the fit in `fit`, given that `data` is `start` after some edits.
 
     Unless its answers are a bundled set's, the code expects `start` in a variable named `data`.
@@ -36,9 +29,8 @@ def script(
     if start.simulated:
         opening.insert(0, SIMULATED)
     if baseline is not None:
-        call = arguments(baseline.model, baseline.formula, baseline.spec.keywords)
-        blocks.append(fitting("baseline", origin, baseline.data, call))
-    blocks.append(fitting("fit", origin, data, arguments(model, formula, keywords or {})))
+        blocks.append(fitting("baseline", origin, baseline.data, baseline.spec))
+    blocks.append(fitting("fit", origin, data, spec))
     ending = "fit" if baseline is None else 'ew.compare(baseline, fit, names=["baseline", "fit"])'
     return f"{with_imports(blocks)}{ending}\n"
 
@@ -53,10 +45,10 @@ def loading(dataset: str) -> str:
     return f"data = ew.load_dataset({literal(dataset)})"
 
 
-def arguments(model: str, formula: str | None, keywords: Keywords) -> str:
+def arguments(spec: Spec) -> str:
     """What follows the data in a call of `fit`."""
-    texts = [literal(text) for text in (model, formula_for(model, formula)) if text is not None]
-    named = [f"{name}={literal(value)}" for name, value in keywords_for(model, keywords).items()]
+    texts = [literal(text) for text in (spec.model, spec.formula) if text is not None]
+    named = [f"{name}={literal(value)}" for name, value in spec.keywords.items()]
     return ", ".join(texts + named)
 
 
@@ -64,12 +56,12 @@ def fitting(
     variable: str,
     origin: Responses,
     data: Responses,
-    call: str,
+    spec: Spec,
     person_variables: Collection[str] | None = None,
 ) -> list[str]:
     """Lines that fit `data`, where the variable `data` holds `origin`."""
     edited = editing(origin, data, person_variables)
-    return [*edited, f"{variable} = ew.fit({'edited' if edited else 'data'}, {call})"]
+    return [*edited, f"{variable} = ew.fit({'edited' if edited else 'data'}, {arguments(spec)})"]
 
 
 def editing(

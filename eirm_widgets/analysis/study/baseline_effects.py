@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from eirm_widgets.analysis.study.lineup import STEP, keywords_of, named_by
+from eirm_widgets.analysis.study.person_edits import same_values
+from eirm_widgets.analysis.study.spec_names import names_in
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.data.tables.persons import same_values
-from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.design.columns import Column
 from eirm_widgets.models.design.formula import parse_formula
 from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.models.spec import STEP
 
 #: An effect's term, its level or "", and its step.
 Effect = tuple[str, str, int | None]
@@ -65,7 +66,7 @@ def _recoded(
         levels = sorted(items[name].cat.categories, key=lambda level: str(level) != reference)
         items[name] = items[name].cat.reorder_categories(levels)
     formula = parse_formula(baseline.formula or "1")
-    design = MODELS[baseline.model].design
+    design = baseline.spec.entry.design
     assert design is not None
     old, new = design(baseline.data, formula), design(baseline.data.with_items(items), formula)
     to_new = np.linalg.lstsq(new.matrix, old.matrix, rcond=None)[0].round(9)
@@ -77,9 +78,8 @@ def _recoded(
 
 def _persons_were_recoded(baseline: Fit, fit: Fit) -> bool:
     """Item effects are those for persons at the reference levels, and at 0."""
-    used = [named_by(name, value) for name, value in keywords_of(baseline).items()]
-    if not used:
+    if not (used := names_in(baseline.spec)):
         return False
     before, now = baseline.data.persons, fit.data.persons
-    names = set().union(*used).intersection(before.columns, now.columns)
+    names = used.intersection(before.columns, now.columns)
     return not all(same_values(before[name], now[name]) for name in names)

@@ -1,9 +1,8 @@
-"""What some data offer to the keywords of `fit`, and which keywords exclude one another."""
+"""What some data offer to the keywords of `fit`."""
 
 import numpy as np
 import pandas as pd
 
-from eirm_widgets.analysis.study.lineup import Keywords, keywords_for
 from eirm_widgets.analysis.study.person_edits import is_numeric, non_numbers
 from eirm_widgets.data.coding.numbers import read_number
 from eirm_widgets.data.responses import Responses
@@ -61,9 +60,8 @@ def weighable_properties(data: Responses) -> list[str]:
     return [name for name in data.property_names if _has_one_effect(data.property_values(name))]
 
 
-def why_excluded(keyword: str, model: str, data: Responses, keywords: Keywords) -> str | None:
-    """Why a keyword cannot join this model and the keywords in force, if it cannot."""
-    if not keywords_for(model, {keyword: None}):
+def why_excluded(keyword: str, model: str) -> str | None:
+    if not MODELS[model].takes(keyword):
         return f"The {MODELS[model].label} cannot take {in_words(keyword)}."
     return None
 

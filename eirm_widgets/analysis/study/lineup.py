@@ -1,27 +1,18 @@
 """Every model that suits some data, fitted to one Q-matrix and formula."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
-
-import pandas as pd
-
-from eirm_widgets.analysis.edits import renamed_formula
 from eirm_widgets.analysis.study.person_edits import same_persons
+from eirm_widgets.analysis.study.spec_names import names_in
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError, listing
-from eirm_widgets.models.catalog import MODELS, free_model
-from eirm_widgets.models.design.formula import RESERVED, Formula, parse_formula
+from eirm_widgets.models.catalog import MODELS, RASCH_FAMILY, free_model
+from eirm_widgets.models.design.formula import RESERVED, parse_formula
 from eirm_widgets.models.design.identification import identified_formula
 from eirm_widgets.models.fit import fit
 from eirm_widgets.models.results.fitted import Fit
-
-STEP = "step"
+from eirm_widgets.models.spec import STEP, Spec
 
 #: A model's fit, or the reason why it has none.
 Outcome = Fit | InputError
-#: Keywords of `fit`, such as `item_residuals`.
-Keywords = Mapping[str, Any]
 
 # About as much arithmetic as can be done between a click and its answer.
 _SHORT_WORK = 5e7
@@ -31,18 +22,22 @@ _RESIDUAL_WORK = 10
 _BLANK_WORK = 2000
 
 
-def offered_models() -> list[str]:
-    """The models that need no more than a formula."""
-    return [name for name, model in MODELS.items() if not model.needs_design]
-
-
-def offered(model: str) -> str:
-    if model not in offered_models():
+def known_model(model: str) -> str:
+    if model not in MODELS:
         raise InputError(
             f"A study cannot fit the model '{model}'. "
-            f"Choose one of {listing(offered_models(), most=len(MODELS))}."
+            f"Choose one of {listing(MODELS, most=len(MODELS))}."
         )
     return model
+
+
+def offered_models(spec: Spec) -> list[str]:
+    """Every model, but `custom` only where there is a design for it."""
+    return [
+        name
+        for name, model in MODELS.items()
+        if not model.needs_design or spec.design is not None or name == spec.model
+    ]
 
 
 def why_unsuitable(model: str, data: Responses) -> str | None:
@@ -50,19 +45,24 @@ def why_unsuitable(model: str, data: Responses) -> str | None:
     entry = MODELS[model]
     if reason := entry.unsuitable(data):
         return reason
-    if reference_model(data) == "rasch" and model not in ("rasch", "lltm", "2pl", "3pl"):
+    if reference_model(data) == "rasch" and not (entry.is_dichotomous or entry.needs_design):
         same = "2PL" if entry.has_slopes else "LLTM" if entry.needs_formula else "Rasch model"
         return f"With two categories there is one step, so it is the same as the {same}."
     return None
 
 
-def suitable_models(data: Responses) -> list[str]:
-    return [name for name in offered_models() if why_unsuitable(name, data) is None]
+def suitable_models(data: Responses, spec: Spec) -> list[str]:
+    return [name for name in offered_models(spec) if why_unsuitable(name, data) is None]
 
 
-def quick_models(data: Responses) -> list[str]:
-    """The suitable models that are worth fitting unasked: those without slopes."""
-    return [name for name in suitable_models(data) if not MODELS[name].has_slopes]
+def is_slow(model: str) -> bool:
+    """Whether a model is fitted only on request, and then in the background."""
+    return model not in RASCH_FAMILY
+
+
+def quick_models(data: Responses, spec: Spec) -> list[str]:
+    """The suitable models that are worth fitting unasked."""
+    return [name for name in suitable_models(data, spec) if not is_slow(name)]
 
 
 def reference_model(data: Responses) -> str | None:
@@ -94,131 +94,35 @@ def unknown_factors(data: Responses, formula: str) -> set[str]:
     return set(parse_formula(formula).factors) - {*data.property_names, *RESERVED}
 
 
-def formula_for(model: str, formula: str | None) -> str | None:
-    """The part of a formula that a model takes: none, all, or all but its crossings with step."""
-    if not MODELS[model].needs_formula:
-        return None
-    parsed = parse_formula(formula or "1")
-    if MODELS[model].allows_step or STEP not in parsed.factors:
-        return formula or "1"
-    terms: dict[frozenset[str], tuple[str, ...]] = {}
-    for term in parsed.terms:
-        if rest := tuple(factor for factor in term if factor != STEP):
-            terms.setdefault(frozenset(rest), rest)
-    return str(Formula(tuple(terms.values()), parsed.intercept))
-
-
-def keywords_for(model: str, keywords: Keywords) -> dict[str, Any]:
-    """The keywords that a model takes."""
-    return {name: value for name, value in keywords.items() if MODELS[model].takes(name)}
-
-
-def keywords_of(fitted: Fit) -> dict[str, Any]:
-    """The keywords that repeat a fit."""
-    return dict(fitted.spec.keywords)
-
-
-def suitable_keywords(data: Responses, keywords: Keywords) -> dict[str, Any]:
-    """The keywords that name only what these data have."""
-    known = {*data.persons.columns, *data.property_names, *data.facet_names, *RESERVED}
-    return {
-        name: value
-        for name, value in keywords.items()
-        if named_by(name, value) <= (set(data.item_names) if name == "anchors" else known)
-        and (name != "facets" or data.facet_names)
-    }
-
-
-def renamed_keywords(keywords: Keywords, name: str, new_name: str) -> dict[str, Any]:
-    """The keywords once a property has a new name."""
-    renamed = dict(keywords)
-    if keywords.get("random_weights") == name:
-        renamed["random_weights"] = new_name
-    if name in (dif := parse_formula(keywords.get("dif", "1"))).factors:
-        renamed["dif"] = str(renamed_formula(dif, name, new_name))
-    return renamed
-
-
-def named_by(keyword: str, value: Any) -> set[str]:
-    """The variables, properties, facets or items that a keyword's value names."""
-    if keyword in ("persons", "dif"):
-        return set(parse_formula(value).factors)
-    if keyword == "anchors":
-        table = value if "item" in value.columns else value.reset_index()
-        return set(map(str, table.get("item", ())))
-    if isinstance(value, str):
-        return {value}
-    return set(value) if keyword == "facets" else set()
-
-
-def same_keywords(first: Keywords, second: Keywords) -> bool:
-    return first.keys() == second.keys() and all(
-        value.equals(second[name]) if isinstance(value, pd.DataFrame) else value == second[name]
-        for name, value in first.items()
-    )
-
-
-def fits_are_short(data: Responses, item_residuals: bool = False, **keywords: Any) -> bool:
-    """Whether to expect a fit without slopes at once. Judged by size, so alike on every run."""
-    if "random_weights" in keywords:
+def fits_are_short(data: Responses, spec: Spec) -> bool:
+    """Whether to expect the fit at once. Judged by size, so alike on every run."""
+    if is_slow(spec.model) or spec.random_weights:
         return False
-    steps = int(data.max_scores.sum())
-    if "dif" in keywords:
-        steps *= 2
+    steps = int(data.max_scores.sum()) * (2 if spec.dif else 1)
     for name in data.facet_names:
         steps *= len(data.facet_values(name).categories)
-    apart = data.facet_names or keywords.keys() & {"persons", "dif"}
+    apart = data.facet_names or spec.persons or spec.dif
     n_answers = data.coded.tally.n_answers
     n_listed = min(n_answers, data.n_rows * len(data.item_names) - n_answers)
     n_groups = data.n_persons if apart else min(data.n_persons, steps + n_listed)
     work = steps**2 * (steps + n_groups) + _BLANK_WORK * n_listed
-    return work * (_RESIDUAL_WORK if item_residuals else 1) <= _SHORT_WORK
+    return work * (_RESIDUAL_WORK if spec.item_residuals else 1) <= _SHORT_WORK
 
 
-@dataclass(frozen=True, eq=False)
-class Job:
-    """One call of `fit`."""
+def outcome(data: Responses, spec: Spec) -> Outcome:
+    try:
+        return fit(data, spec.model, spec.formula, **spec.keywords)
+    except InputError as error:
+        return error
 
-    data: Responses
-    model: str
-    formula: str | None
-    keywords: Keywords
 
-    @classmethod
-    def of(cls, data: Responses, model: str, formula: str | None, keywords: Keywords) -> "Job":
-        """The job with as much of a formula and keywords as the model takes."""
-        return cls(data, model, formula_for(model, formula), keywords_for(model, keywords))
-
-    @property
-    def has_slopes(self) -> bool:
-        return MODELS[self.model].has_slopes
-
-    @property
-    def is_short(self) -> bool:
-        return not self.has_slopes and fits_are_short(self.data, **self.keywords)
-
-    def run(self) -> Outcome:
-        try:
-            return fit(self.data, self.model, self.formula, **self.keywords)
-        except InputError as error:
-            return error
-
-    def repeats(self, other: "Job") -> bool:
-        """Whether the other job's outcome is this one's too."""
-        if (self.model, self.formula) != (other.model, other.formula):
-            return False
-        if not same_keywords(self.keywords, other.keywords):
-            return False
-        if self.data is other.data:
-            return True
-        return not self._reads_properties and _differ_in_properties_only(self.data, other.data)
-
-    @property
-    def _reads_properties(self) -> bool:
-        if self.formula is not None or "random_weights" in self.keywords:
-            return True
-        terms = parse_formula(self.keywords["dif"]).terms if "dif" in self.keywords else ()
-        return any("item" not in term for term in terms)
+def fits_alike(spec: Spec, first: Responses, second: Responses) -> bool:
+    """Whether a fit to the first data serves for the second too."""
+    if first is second:
+        return True
+    properties = {*first.property_names, *second.property_names}
+    reads_properties = spec.formula is not None or not properties.isdisjoint(names_in(spec))
+    return not reads_properties and _differ_in_properties_only(first, second)
 
 
 def _differ_in_properties_only(first: Responses, second: Responses) -> bool:

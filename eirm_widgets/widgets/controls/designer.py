@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Iterable, Mapping
-from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
@@ -18,18 +17,20 @@ from eirm_widgets.analysis.published.model import PublishedModel
 from eirm_widgets.analysis.study.lineup import fits_are_short
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.models.spec import Spec
 from eirm_widgets.widgets.controls import designer_content as content
 from eirm_widgets.widgets.controls.designer_curves import DesignCurves
 from eirm_widgets.widgets.plots.plot_canvas import update
 from eirm_widgets.widgets.plots.plot_frame import out_of_date
 from eirm_widgets.widgets.state.control_names import widget_message
+from eirm_widgets.widgets.state.scheduler import Result, loop_is_running
 from eirm_widgets.widgets.state.study import Study
-from eirm_widgets.widgets.state.worker import Worker, loop_is_running
 from eirm_widgets.widgets.view import bundle, chosen
 
 CONTROLS = ("curves", "shares", "similar", "target")
 _PLOT_HEIGHT = 236
 _MATCHES = 5
+_WITH_RESIDUALS = Spec("lpcm", item_residuals=True)
 
 
 class DesignerPanel(anywidget.AnyWidget):
@@ -78,7 +79,7 @@ class ItemDesigner(ipywidgets.Box):
         self.matches: pd.DataFrame | None = None
         self._predictor: Predictor | None = None if self.study else predictor_of(source)
         self._fit: Fit | None = None
-        self._drawing, self._worker = threading.RLock(), Worker()
+        self._drawing = threading.RLock()
         self.panel = DesignerPanel(controls=chosen("control", controls, CONTROLS))
         self.plot = DesignCurves(_PLOT_HEIGHT)
         shown = [self.panel, self.plot] if "curves" in self.panel.controls else [self.panel]
@@ -136,7 +137,7 @@ class ItemDesigner(ipywidgets.Box):
 
     def close(self) -> None:
         if self.comm is not None and self.study is not None:
-            self._worker.stop()
+            self.study.scheduler.stop(self)
             self.study.off_update(self._study_changed)
         super().close()
 
@@ -149,14 +150,14 @@ class ItemDesigner(ipywidgets.Box):
         """An interval needs a fit with item residuals, which for large data runs on the side."""
         if study.fit is self._fit:
             return
-        self._worker.stop()
+        study.scheduler.stop(self)
         self._fit, self._predictor = study.fit, None
         self._waiting = "Working out what the properties leave unexplained…"
         prepare = partial(self._prepare, study.fit, study.reference)
-        if wait or fits_are_short(study.data, item_residuals=True) or not loop_is_running():
+        if wait or fits_are_short(study.data, _WITH_RESIDUALS) or not loop_is_running():
             self._adopt(prepare())
         else:
-            self._worker.start(prepare, self._receive)
+            study.scheduler.run(self, prepare, self._receive)
 
     def _prepare(self, fit: Fit, free: Fit | None) -> Predictor | str:
         try:
@@ -172,9 +173,11 @@ class ItemDesigner(ipywidgets.Box):
         else:
             self._predictor = outcome
 
-    def _receive(self, future: Future[Predictor | str]) -> None:
-        error = future.exception()
-        self._adopt(widget_message(error) if error else future.result())
+    def _receive(self, result: Result[Predictor | str]) -> None:
+        try:
+            self._adopt(result())
+        except Exception as error:
+            self._adopt(widget_message(error))
         self._redraw()
 
     def _defaults(self, predictor: Predictor) -> dict[str, Any]:
@@ -189,13 +192,13 @@ class ItemDesigner(ipywidgets.Box):
 
     def _chosen(self, predictor: Predictor) -> dict[str, Any]:
         """The choices that still make sense after an edit, and defaults for the rest."""
-        found = self._defaults(predictor)
-        for name in found.keys() & self.properties.keys():
+        choices = self._defaults(predictor)
+        for name in choices.keys() & self.properties.keys():
             try:
-                found[name] = predictor.read(found | {name: self.properties[name]})[name]
+                choices[name] = predictor.read(choices | {name: self.properties[name]})[name]
             except InputError:
                 continue
-        return found
+        return choices
 
     def _redraw(self, *_: object) -> None:
         with self._drawing, self.panel.hold_sync():

@@ -9,12 +9,12 @@ import traitlets
 
 from eirm_widgets.analysis import edits
 from eirm_widgets.analysis.qmatrix.pasting import describe_paste, paste
-from eirm_widgets.analysis.study.lineup import STEP
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError
 from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.design.formula import parse_formula
+from eirm_widgets.models.spec import STEP
 from eirm_widgets.widgets.controls.editor_content import (
     cell_texts,
     design_table,
@@ -118,7 +118,7 @@ class QMatrixEditor(View):
         self._added_as_numbers: set[str] = set()
         self._pasted_into: Responses | None = None
         controls = chosen("control", controls, CONTROLS)
-        self._searches = FollowUp(self._redraw_search)
+        self._searches = FollowUp(checked_study(study).scheduler, self._redraw_search)
         super().__init__(study, controls=controls, height=height, status=status)
         self.observe(self._redraw_search, "shading")
         self.shading = shading

@@ -7,11 +7,11 @@ import pandas as pd
 
 from eirm_widgets.analysis.comparison.changes import changed_rows
 from eirm_widgets.analysis.study.baseline_effects import baseline_effects
-from eirm_widgets.analysis.study.lineup import STEP
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.models.spec import STEP
 from eirm_widgets.widgets.view import finite
 
 _MOST_DESIGN_CELLS = 20_000

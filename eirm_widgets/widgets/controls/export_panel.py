@@ -12,7 +12,6 @@ from eirm_widgets.analysis.export.tables import table_names
 from eirm_widgets.widgets.state.control_names import widget_message
 from eirm_widgets.widgets.state.revisions import revisions_of
 from eirm_widgets.widgets.state.study import Study
-from eirm_widgets.widgets.state.worker import Worker
 from eirm_widgets.widgets.view import View, bundle
 
 _SELECTED = "item_curves"
@@ -30,7 +29,6 @@ class ExportPanel(View):
     progress = traitlets.Dict().tag(sync=True)
 
     def __init__(self, study: Study) -> None:
-        self._worker = Worker()
         super().__init__(study)
 
     def draw(self, changed: set[str]) -> None:
@@ -43,10 +41,6 @@ class ExportPanel(View):
 
     def operations(self) -> Mapping[str, Callable[..., object]]:
         return {"download": self._download, "stop": self._stop}
-
-    def close(self) -> None:
-        self._worker.stop()
-        super().close()
 
     def _download(self, ending: str, ticket: str, what: str | None = None) -> None:
         """`ticket` tells which of the panel's displays asked, so that only that one downloads."""
@@ -75,10 +69,10 @@ class ExportPanel(View):
                 self._say(f"✓ {name} went to your browser's downloads.{note}")
 
         self._say(f"Making {name}…", busy=True)
-        self._worker.run(partial(contents, analysis, ending, what, items), finish)
+        self.study.scheduler.run(self, partial(contents, analysis, ending, what, items), finish)
 
     def _stop(self) -> None:
-        self._worker.stop()
+        self.study.scheduler.stop(self)
         self._say("Stopped.")
 
     def _say(self, text: str, *, busy: bool = False, alarm: bool = False) -> None:

@@ -7,9 +7,8 @@ import anywidget
 import ipywidgets
 import traitlets
 
-from eirm_widgets.analysis.study.lineup import keywords_of
 from eirm_widgets.errors import InputError, listing
-from eirm_widgets.widgets.state.study import Study
+from eirm_widgets.widgets.state.study import SPEC_TRAITS, Study
 from eirm_widgets.widgets.view import View, bundle
 
 NO_FIT = "# The current state cannot be fitted. This is the last one that could."
@@ -20,9 +19,9 @@ def study_script(study: Study) -> str:
 
     start = study.history.start.data
     if study.model not in study.failures:
-        return script(start, study.data, study.model, study.formula, study.baseline, study.keywords)
+        return script(start, study.data, study.spec.taken(), study.baseline)
     fit = study.fit
-    code = script(start, fit.data, fit.model, fit.formula, study.baseline, keywords_of(fit))
+    code = script(start, fit.data, fit.spec, study.baseline)
     return f"{NO_FIT}\n{code}"
 
 
@@ -31,16 +30,7 @@ class CodeView(View):
 
     _esm = bundle("dom.js", "code.js")
     _css = bundle("shared.css", "workbench.css")
-    watches = frozenset(
-        {
-            "data",
-            "model",
-            "formula",
-            "baseline",
-            "failures",
-            *Study.class_trait_names(fit_keyword=True),
-        }
-    )
+    watches = SPEC_TRAITS | {"data", "baseline", "failures"}
 
     code = traitlets.Unicode().tag(sync=True)
 

@@ -3,7 +3,6 @@
 import asyncio
 import re
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
@@ -20,8 +19,8 @@ from eirm_widgets.data.coding.numbers import read_number
 from eirm_widgets.errors import InputError
 from eirm_widgets.models.results.fitted import Fit
 from eirm_widgets.widgets.state.control_names import widget_message
+from eirm_widgets.widgets.state.scheduler import Result, loop_is_running
 from eirm_widgets.widgets.state.study import Study
-from eirm_widgets.widgets.state.worker import Worker, loop_is_running
 from eirm_widgets.widgets.view import View, bundle, finite
 
 #: In a count, any mark before three digits.
@@ -58,7 +57,6 @@ class PilotPlanner(View):
     ) -> None:
         self.plan: PilotPlan | None = None
         self._planned: Fit | None = None
-        self._worker = Worker()
         self._run = object()
         sizes = checked_sizes(n_persons, replications)
         super().__init__(study, sizes=sizes, replications=replications, height=height)
@@ -76,15 +74,12 @@ class PilotPlanner(View):
             self._show(fit, simulate())
             return
         self.progress = 0
-        self._worker.start(partial(simulate, progress=self._reporter()), partial(self._end, fit))
+        work = partial(simulate, progress=self._reporter())
+        self.study.scheduler.run(self, work, partial(self._end, fit))
 
     def stop(self) -> None:
         if self.progress is not None:
             self._halt({"text": f"Stopped at {self.progress}%."})
-
-    def close(self) -> None:
-        self._worker.stop()
-        super().close()
 
     def operations(self) -> Mapping[str, Callable[..., object]]:
         return {"run": self._run_form, "stop": self.stop}
@@ -139,17 +134,18 @@ class PilotPlanner(View):
         return report
 
     def _halt(self, message: dict[str, Any]) -> None:
-        self._worker.stop()
+        self.study.scheduler.stop(self)
         self._run = object()
         with self.hold_sync():
             self.progress, self.message = None, message
 
-    def _end(self, fit: Fit, future: Future[PilotPlan]) -> None:
-        error = future.exception()
+    def _end(self, fit: Fit, result: Result[PilotPlan]) -> None:
         with self.hold_sync():
-            self._halt({"text": widget_message(error), "alarm": True} if error else {})
-            if not error:
-                self._show(fit, future.result())
+            self._halt({})
+            try:
+                self._show(fit, result())
+            except Exception as error:
+                self.message = {"text": widget_message(error), "alarm": True}
 
     def _show(self, fit: Fit, plan: PilotPlan) -> None:
         self.plan, self._planned = plan, fit

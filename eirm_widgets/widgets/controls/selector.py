@@ -9,19 +9,23 @@ import traitlets
 
 from eirm_widgets.analysis.comparison.changes import change_from
 from eirm_widgets.analysis.study.extensions import why_excluded
-from eirm_widgets.analysis.study.lineup import fits_are_short, offered_models, why_unsuitable
-from eirm_widgets.models.catalog import MODELS
+from eirm_widgets.analysis.study.lineup import (
+    fits_are_short,
+    is_slow,
+    offered_models,
+    why_unsuitable,
+)
+from eirm_widgets.models.catalog import MODELS, TAKEN_BY
 from eirm_widgets.widgets.controls.selector_extensions import EXTENSIONS, ExtensionControls
 from eirm_widgets.widgets.controls.selector_tables import additions, comparison, figures
 from eirm_widgets.widgets.state.control_names import naming_controls
 from eirm_widgets.widgets.state.follow_up import FollowUp
-from eirm_widgets.widgets.state.study import Study
+from eirm_widgets.widgets.state.study import SPEC_TRAITS, Study
 from eirm_widgets.widgets.view import View, bundle, checked_study, chosen, finite
 
 TABLES = ("table", "tests")
 CONTROLS = ("choice", "slopes", "residuals", *EXTENSIONS, "deviance", "baseline", *TABLES)
 
-_KEYWORDS = frozenset(Study.class_trait_names(fit_keyword=True))
 _OF_THE_TABLES = frozenset({"fits", "failures", "asked", "baseline", "model"})
 
 
@@ -37,7 +41,7 @@ class ModelSelector(View):
         "dom.js", "popup.js", "comparison.js", "recode.js", "extensions.js", "selector.js"
     )
     _css = bundle("shared.css", "forms.css", "selector.css")
-    watches = _KEYWORDS | _OF_THE_TABLES | {"data", "fit", "stale"}
+    watches = SPEC_TRAITS | _OF_THE_TABLES | {"data", "fit", "stale"}
 
     models: traitlets.List[dict[str, Any]] = traitlets.List().tag(sync=True)
     model = traitlets.Unicode().tag(sync=True)
@@ -56,13 +60,18 @@ class ModelSelector(View):
         compact: bool = False,
         status: bool = True,
     ) -> None:
-        self._offered = chosen("model", models, offered_models())
+        self._wanted = chosen("model", models, list(MODELS))
         # Models with slopes stay in the background unless somebody has named them.
         self._named = models is not None
         self._extensions = ExtensionControls(checked_study(study), self._redraw_extensions)
-        self._share = FollowUp(self._redraw_residuals)
+        self._share = FollowUp(study.scheduler, self._redraw_residuals)
         controls = chosen("control", controls, CONTROLS)
         super().__init__(study, controls=controls, compact=compact, status=status)
+
+    @property
+    def _offered(self) -> list[str]:
+        offered = offered_models(self.study.spec)
+        return [name for name in self._wanted if name in offered]
 
     def close(self) -> None:
         if hasattr(self, "_share"):
@@ -96,7 +105,7 @@ class ModelSelector(View):
         self.current = {**figures(study.fit, unsaid), "stale": study.stale}
         if "residuals" in controls:
             self.residuals = self._residuals()
-        if "data" in changed:
+        if changed & {"data", "design", "model"}:
             self.models = [self._describe(name) for name in self._offered]
         if "baseline" in controls and changed & {"fit", "baseline"}:
             self.baseline = self._since_baseline()
@@ -105,16 +114,16 @@ class ModelSelector(View):
         self.study.ask_for(
             name
             for name in self._offered
-            if MODELS[name].has_slopes and not why_unsuitable(name, self.study.data)
+            if is_slow(name) and not why_unsuitable(name, self.study.data)
         )
 
     def _residuals(self) -> dict[str, Any]:
         study = self.study
-        models = (*self._offered, study.model)
+        models, takers = (*self._offered, study.model), TAKEN_BY["item_residuals"]
         return {
-            "offered": study.data.keys is None and any(MODELS[m].needs_formula for m in models),
-            "applies": MODELS[study.model].needs_formula,
-            "excluded": why_excluded("item_residuals", study.model, study.data, study.keywords),
+            "offered": study.data.keys is None and any(name in takers for name in models),
+            "applies": study.model in takers,
+            "excluded": why_excluded("item_residuals", study.model),
             "on": study.item_residuals,
             "explained": self._share_explained(),
         }
@@ -124,7 +133,7 @@ class ModelSelector(View):
         if study.stale or not (fit.item_residuals and fit.converged):
             self._share.stop()
             return None
-        if fits_are_short(study.data, **study.keywords):
+        if fits_are_short(study.data, fit.spec.but(item_residuals=False)):
             return finite(fit.variance_explained)
         # It takes another fit with residuals.
         self._share.request(fit, {"share": attrgetter("variance_explained")})
@@ -145,7 +154,7 @@ class ModelSelector(View):
             "title": model.title,
             "equation": model.equation,
             "sentence": model.sentence,
-            "inMenu": model.has_slopes and not self._named,
+            "inMenu": is_slow(name) and not self._named,
             "unsuitable": reason and naming_controls(reason),
         }
 

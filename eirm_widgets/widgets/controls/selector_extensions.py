@@ -49,7 +49,7 @@ class ExtensionControls:
             if name not in wanted or not (shown := getattr(self, f"_{name}")()):
                 continue
             if study.has_trait(name):
-                reason = extensions.why_excluded(name, study.model, study.data, study.keywords)
+                reason = extensions.why_excluded(name, study.model)
                 shown = {"on": getattr(study, name) is not None, **shown, "excluded": reason}
             controls[name] = shown
         return controls
@@ -147,8 +147,7 @@ class ExtensionControls:
         return None if anchors is None else {"steps": len(anchors)}
 
     def _used_facets(self) -> Sequence[str]:
-        study = self._study
-        return study.data.facet_names if study.facets is None else study.facets
+        return self._study.spec.facets_of(self._study.data)
 
     def _set_person_term(self, factors: Sequence[str], on: bool, use: str | None = None) -> None:
         terms = [term for term in _terms(self._study.persons) if set(term) != set(factors)]

@@ -4,14 +4,14 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from eirm_widgets.analysis.comparison import compare
-from eirm_widgets.analysis.study.lineup import why_unsuitable
+from eirm_widgets.analysis.study.lineup import is_slow, why_unsuitable
 from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.results.fitted import Fit
 from eirm_widgets.widgets.state.study import Study
 from eirm_widgets.widgets.view import finite
 
 _BASELINE = "Baseline"
-_TAGS = {"persons": "persons", "dif": "DIF", "random_weights": "weight", "anchors": "anchors"}
+_TAGS = {"dif": "DIF", "random_weights": "weight"}
 
 
 def figures(fit: Fit, unsaid: Collection[str] = ()) -> dict[str, Any]:
@@ -20,16 +20,15 @@ def figures(fit: Fit, unsaid: Collection[str] = ()) -> dict[str, Any]:
         "label": _label(fit, unsaid),
         "n_params": int(fit.n_params),
         "converged": bool(fit.converged),
-        "fixedVariance": MODELS[fit.model].has_slopes,
+        "fixedVariance": fit.variance_is_fixed,
         **{name: finite(getattr(fit, name)) for name in ("deviance", "aic", "bic", "variance")},
     }
 
 
 def additions(fit: Fit) -> list[str]:
     """A word for each effect that a fit has beyond its items'."""
-    facets = fit.spec.keywords.get("facets", fit.data.facet_names)
-    keywords = [tag for name, tag in _TAGS.items() if name in fit.spec.keywords]
-    return [*keywords, *([facets] if isinstance(facets, str) else facets)]
+    parts = [name for name in fit.spec.parts(fit.data) if name not in ("item_residuals", "facets")]
+    return [*(_TAGS.get(name, name) for name in parts), *fit.spec.facets_of(fit.data)]
 
 
 def comparison(study: Study, models: Sequence[str], with_tests: bool) -> dict[str, Any]:
@@ -44,7 +43,7 @@ def comparison(study: Study, models: Sequence[str], with_tests: bool) -> dict[st
             rows.append({"name": name, **figures(fits[name], shared)})
         elif why_unsuitable(name, study.data):
             continue
-        elif MODELS[name].has_slopes and name not in (study.model, *study.asked, *study.failures):
+        elif is_slow(name) and name not in (study.model, *study.asked, *study.failures):
             unasked.append(label)
         else:
             rows.append({"name": name, "label": label, "failure": study.failures.get(name)})

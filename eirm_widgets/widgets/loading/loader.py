@@ -22,8 +22,8 @@ from eirm_widgets.errors import InputError
 from eirm_widgets.widgets.loading.loader_content import content
 from eirm_widgets.widgets.loading.loader_cures import MENUS
 from eirm_widgets.widgets.state.control_names import LOADER_CONTROLS, widget_message
+from eirm_widgets.widgets.state.scheduler import Scheduler
 from eirm_widgets.widgets.state.study import Study
-from eirm_widgets.widgets.state.worker import Worker
 from eirm_widgets.widgets.view import bundle
 from eirm_widgets.widgets.workbench import Workbench
 
@@ -68,7 +68,8 @@ class LoaderForm(anywidget.AnyWidget):
         self.intake = Intake()
         self._on_study = on_study
         self._arriving = bytearray()
-        self._worker, self._working = Worker(), False
+        # It works before there is a study, whose scheduler it could use.
+        self._scheduler, self._working = Scheduler(), False
         self.on_msg(lambda _widget, request, buffers: self.handle(request, buffers))
 
     def handle(self, request: Mapping[str, Any], buffers: Sequence[Any] = ()) -> None:
@@ -78,9 +79,9 @@ class LoaderForm(anywidget.AnyWidget):
         if operation != "stop":
             self._working = True
             work = partial(getattr(self, f"_do_{operation}"), *buffers, **arguments)
-            self._worker.run(work, self._finish)
+            self._scheduler.run(self, work, self._finish)
         elif self._working:
-            self._worker.stop()
+            self._scheduler.stop(self)
             self._finish(_stopped)
 
     def _finish(self, result: Callable[[], Commit]) -> None:

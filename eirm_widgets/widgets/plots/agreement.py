@@ -6,7 +6,7 @@ from typing import Any
 import traitlets
 
 from eirm_widgets.analysis.comparison.step_agreement import StepAgreement
-from eirm_widgets.analysis.study.lineup import quick_models, reference_model
+from eirm_widgets.analysis.study.lineup import is_slow, quick_models, reference_model
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.catalog import MODELS, free_model
 from eirm_widgets.models.results.fitted import Fit
@@ -90,7 +90,7 @@ class AgreementPlot(Plot):
         self._controls = chosen("control", controls, CONTROLS)
         #: The fits that the user gave, by their value in the menus.
         self._given: dict[str, Fit] = {}
-        self._validation = FollowUp(self._validation_ready)
+        self._validation = FollowUp(study.scheduler, self._validation_ready)
         super().__init__(AgreementFigure(on_click=self._select), height)
         self.x, self.y, self.worst, self.cross_validate = x, y, worst, cross_validate
         few = bool(study.data.max_scores.sum() <= CROWD)
@@ -152,7 +152,7 @@ class AgreementPlot(Plot):
     def _fits(self) -> dict[str, Fit]:
         """Every fit on offer, by its value in the menus."""
         study = self.study
-        free = study.reference or study.fits.get(FREE_OPTIONS)
+        free = study.reference or study.fits.get(self._model_of("free"))
         roles = {"current": study.fit, "free": free, "baseline": study.baseline}
         known = {role: fit for role, fit in roles.items() if fit is not None}
         return known | study.fits | self._given
@@ -160,7 +160,7 @@ class AgreementPlot(Plot):
     def draw(self) -> None:
         x, y = _menu_value(self.x), _menu_value(self.y)
         named = [self._model_of(choice) for choice in (x, y)]
-        self.study.ask_for(name for name in named if name in MODELS and MODELS[name].has_slopes)
+        self.study.ask_for(name for name in named if name in MODELS and is_slow(name))
         fits = self._fits()
         controls = self._control_parts(fits)
         if self.cross_validate:
@@ -222,7 +222,7 @@ class AgreementPlot(Plot):
         )
 
     def _model_of(self, choice: str) -> str:
-        return FREE_OPTIONS if choice == "free" and self.study.reference is None else choice
+        return reference_model(self.study.data) or FREE_OPTIONS if choice == "free" else choice
 
     def _why_absent(self, choice: str) -> str:
         if choice == "baseline":
@@ -230,14 +230,14 @@ class AgreementPlot(Plot):
         if choice in MODELS and (reason := MODELS[choice].unsuitable(self.study.data)):
             return reason
         if choice in self.study.failures:
-            return f"The {MODELS[choice].label} cannot be fitted to this Q-matrix"
+            return f"The {MODELS[choice].label} cannot be fitted. {self.study.failures[choice]}"
         return "Fitting…" if self.study.busy else "Not fitted: make an edit or choose a model"
 
     def _control_parts(self, fits: dict[str, Fit]) -> list[Part]:
         x, y = _menu_value(self.x), _menu_value(self.y)
         # Naming the models that are yet to be refitted keeps the menus still during an edit.
         study = self.study
-        offered = [*quick_models(study.data), *study.fits]
+        offered = [*quick_models(study.data, study.spec), *study.fits]
         names = {role: f"{role.title()} {fits[role].label}" for role in ROLES if role in fits}
         names |= {name: MODELS[name].label for name in offered if name not in study.failures}
         for number, (value, fit) in enumerate(self._given.items(), 1):

@@ -1,87 +1,108 @@
 """Runs a study's fits, each once: short ones at once, and long ones in the background."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Iterable
 from functools import partial
 
-from eirm_widgets.analysis.study.lineup import Job, Outcome
+from eirm_widgets.analysis.study import lineup
+from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.catalog import MODELS
+from eirm_widgets.models.spec import Spec
 from eirm_widgets.widgets.state.control_names import widget_message
-from eirm_widgets.widgets.state.worker import Worker, loop_is_running, wait_in_view
+from eirm_widgets.widgets.state.scheduler import Result, Scheduler, loop_is_running
 
 
 class Fitter:
-    """When a background fit ends, `arrived` gets a function that records it, or `failed` why."""
+    """Each model is fitted to as much of the latest `Spec` as it takes.
+
+    When a background fit ends, `arrived` gets a function that records it, or `failed` why.
+    """
+
+    _data: Responses
+    _spec: Spec
 
     def __init__(
-        self, arrived: Callable[[Callable[[], None]], None], failed: Callable[[str], None]
+        self,
+        scheduler: Scheduler,
+        arrived: Callable[[Callable[[], None]], None],
+        failed: Callable[[str], None],
     ) -> None:
-        self._arrived, self._failed = arrived, failed
-        self._finished: dict[str, tuple[Job, Outcome]] = {}
-        # Models with slopes have a thread of their own, so that an edit never queues behind one.
-        self._workers = {False: Worker(), True: Worker()}
-        #: The jobs in the background, by whether they have slopes.
-        self.running: dict[bool, Job] = {}
+        self._scheduler, self._arrived, self._failed = scheduler, arrived, failed
+        self._outcomes: dict[str, lineup.Outcome] = {}
+        #: What is being fitted in the background, by the scheduler's kind of work.
+        self.running: dict[str, Spec] = {}
 
     @property
-    def outcomes(self) -> dict[str, Outcome]:
+    def outcomes(self) -> dict[str, lineup.Outcome]:
         """By model, in the order of the table of models."""
-        return {name: self._finished[name][1] for name in MODELS if name in self._finished}
+        return {name: self._outcomes[name] for name in MODELS if name in self._outcomes}
 
-    def keep(self, jobs: Sequence[Job]) -> None:
-        """Forget every outcome, and stop every fit, that none of these jobs would repeat."""
-        self._finished = {
-            job.model: known
-            for job in jobs
-            if (known := self._finished.get(job.model)) and job.repeats(known[0])
-        }
-        for lane, running in list(self.running.items()):
-            if not any(job.repeats(running) for job in jobs):
-                self._stop(lane)
+    def move_to(self, data: Responses, spec: Spec) -> None:
+        """Forget every outcome, and stop every fit, that the new state would not repeat."""
 
-    def run(self, jobs: Sequence[Job]) -> None:
-        """Do the short jobs, and start the first long one on each thread."""
-        started: set[bool] = set()
-        for job in jobs:
-            if job.model in self._finished or job.has_slopes in started:
+        def holds(model: str) -> bool:
+            taken = spec.taken(model)
+            return (
+                model in lineup.offered_models(spec)
+                and taken == self._spec.taken(model)
+                and lineup.fits_alike(taken, self._data, data)
+            )
+
+        self._outcomes = {model: each for model, each in self._outcomes.items() if holds(model)}
+        for kind, running in list(self.running.items()):
+            if not holds(running.model):
+                self._stop(kind)
+        self._data, self._spec = data, spec
+
+    def run(self, models: Iterable[str]) -> None:
+        """Do the short fits, and start the first long one of each kind."""
+        started: set[str] = set()
+        for model in models:
+            # Slow models are a kind of their own, so that an edit neither awaits nor stops one.
+            kind = "slow fit" if lineup.is_slow(model) else "fit"
+            if model in self._outcomes or kind in started:
                 continue
-            if job.is_short or not loop_is_running():
-                self._finished[job.model] = job, job.run()
-            else:
-                started.add(job.has_slopes)
-                self._start(job)
+            spec = self._spec.taken(model)
+            if lineup.fits_are_short(self._data, spec) or not loop_is_running():
+                self._outcomes[model] = lineup.outcome(self._data, spec)
+                continue
+            started.add(kind)
+            if self.running.get(kind) != spec:
+                self.running[kind] = spec
+                work = partial(lineup.outcome, self._data, spec)
+                self._scheduler.run(kind, work, partial(self._receive, kind, spec))
 
-    def wait_for(self, jobs: Sequence[Job]) -> dict[str, Outcome]:
-        """Do these jobs before returning, and nothing else meanwhile."""
+    def wait_for(self, model: str) -> lineup.Outcome:
+        """Fit a model before returning, and nothing else meanwhile."""
         self.stop()
-        for job in jobs:
-            notice = f"Fitting the {MODELS[job.model].label}"
-            in_view = loop_is_running() and not job.is_short
-            self._finished[job.model] = job, wait_in_view(job.run, notice) if in_view else job.run()
-        return self.outcomes
+        if model not in self._outcomes:
+            spec = self._spec.taken(model)
+            work = partial(lineup.outcome, self._data, spec)
+            if loop_is_running() and not lineup.fits_are_short(self._data, spec):
+                work = partial(
+                    self._scheduler.wait_in_view, work, f"Fitting the {spec.entry.label}"
+                )
+            self._outcomes[model] = work()
+        return self._outcomes[model]
 
     def stop(self) -> None:
-        for lane in list(self.running):
-            self._stop(lane)
+        for kind in list(self.running):
+            self._stop(kind)
 
-    def _stop(self, lane: bool) -> None:
-        self._workers[lane].stop()
-        del self.running[lane]
+    def _stop(self, kind: str) -> None:
+        self._scheduler.stop(kind)
+        del self.running[kind]
 
-    def _start(self, job: Job) -> None:
-        running = self.running.get(job.has_slopes)
-        if running is None or running.model != job.model:
-            self.running[job.has_slopes] = job
-            self._workers[job.has_slopes].start(job.run, partial(self._receive, job))
+    def _receive(self, kind: str, spec: Spec, result: Result[lineup.Outcome]) -> None:
+        try:
+            outcome = result()
+        except Exception as error:
+            self._failed(widget_message(error))
+            return
 
-    def _receive(self, job: Job, future: Future[Outcome]) -> None:
         def record() -> None:
             # Another thread may have changed the study while this one waited for its lock.
-            if self.running.get(job.has_slopes) is job:
-                del self.running[job.has_slopes]
-                self._finished[job.model] = job, future.result()
+            if self.running.get(kind) is spec:
+                del self.running[kind]
+                self._outcomes[spec.model] = outcome
 
-        if error := future.exception():
-            self._failed(widget_message(error))
-        else:
-            self._arrived(record)
+        self._arrived(record)

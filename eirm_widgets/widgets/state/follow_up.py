@@ -2,14 +2,13 @@
 
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.models.results.fitted import Fit
 from eirm_widgets.widgets.state.control_names import widget_message
-from eirm_widgets.widgets.state.worker import Worker, loop_is_running
+from eirm_widgets.widgets.state.scheduler import Result, Scheduler, loop_is_running
 
 Analyses = Mapping[str, Callable[[Fit], Any]]
 
@@ -20,12 +19,11 @@ _HEAD_START = 0.06
 class FollowUp:
     """Runs analyses of the newest fit one by one in the background, calling `done` after each."""
 
-    def __init__(self, done: Callable[[], None]) -> None:
+    def __init__(self, scheduler: Scheduler, done: Callable[[], None]) -> None:
         #: By name, each result so far, or why there is none.
         self.results: dict[str, Any] = {}
         self.problems: dict[str, str] = {}
-        self._done = done
-        self._worker = Worker()
+        self._scheduler, self._done = scheduler, done
         self._fit: Fit | None = None
         self._running: str | None = None
 
@@ -45,7 +43,7 @@ class FollowUp:
             self._start(waiting[0], analyses[waiting[0]], fit)
 
     def stop(self) -> None:
-        self._worker.stop()
+        self._scheduler.stop(self)
         self._running = None
 
     def _start(self, name: str, analyse: Callable[[Fit], Any], fit: Fit) -> None:
@@ -54,16 +52,16 @@ class FollowUp:
             stop_if_asked()
             return analyse(fit)
 
-        def receive(future: Future[Any]) -> None:
+        def receive(result: Result[Any]) -> None:
             if fit is self._fit:
                 self._running = None
-                self._keep(name, future.result)
+                self._keep(name, result)
                 self._done()
 
         self._running = name
-        self._worker.start(work, receive)
+        self._scheduler.run(self, work, receive)
 
-    def _keep(self, name: str, outcome: Callable[[], Any]) -> None:
+    def _keep(self, name: str, outcome: Result[Any]) -> None:
         try:
             self.results[name] = outcome()
         except Exception as error:

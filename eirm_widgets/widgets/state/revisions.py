@@ -4,9 +4,9 @@ from weakref import WeakKeyDictionary
 
 import traitlets
 
-from eirm_widgets.widgets.state.study import Study
+from eirm_widgets.widgets.state.study import SPEC_TRAITS, Study
 
-_WORK = {"data", "model", "formula", "baseline", *Study.class_trait_names(fit_keyword=True)}
+_WORK = {"data", "baseline", "asked", *SPEC_TRAITS}
 
 
 class Revisions(traitlets.HasTraits):

@@ -2,25 +2,44 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, BinaryIO, Self
+from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
-import pandas as pd
 import traitlets
 
 from eirm_widgets.analysis.edits import QMatrix, Rename
 from eirm_widgets.analysis.export.files import FilePath
 from eirm_widgets.analysis.study import lineup
 from eirm_widgets.analysis.study.person_edits import same_persons
+from eirm_widgets.analysis.study.spec_names import suited_to, with_property_renamed
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError, NotIdentifiedError, listing
-from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.design.formula import parse_formula
 from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.models.spec import KEYWORDS, Spec
 from eirm_widgets.widgets.state.batching import Batched
 from eirm_widgets.widgets.state.control_names import widget_message
 from eirm_widgets.widgets.state.fitter import Fitter
 from eirm_widgets.widgets.state.history import Draft, History, renames_between
+from eirm_widgets.widgets.state.scheduler import Scheduler
 from eirm_widgets.widgets.state.study_status import SET_ASIDE, fault, notes
+
+if TYPE_CHECKING:
+    from eirm_widgets.analysis.export.saved import Saved
+
+#: The traits that make up `Study.spec`.
+SPEC_TRAITS = frozenset({"model", "formula", *KEYWORDS})
+_PLAIN = Spec("rasch")
+
+
+class Keyword(traitlets.TraitType[Any, Any]):
+    """The keyword of `fit` that has this trait's name, with the default and checks of `Spec`."""
+
+    def default(self, obj: object = None) -> Any:
+        return getattr(_PLAIN, str(self.name))
+
+    def validate(self, obj: object, value: Any) -> Any:
+        given = None if isinstance(value, str) and not value else value
+        return _PLAIN.but(**{str(self.name): given}).keywords.get(str(self.name), self.default())
 
 
 class Study(Batched):
@@ -39,17 +58,17 @@ class Study(Batched):
     selected_item = traitlets.Unicode()
     baseline = traitlets.Instance(Fit, allow_none=True)
 
-    # Each tagged trait goes to `fit` under its own name, unless it has its default value.
-    item_residuals = traitlets.Bool(False).tag(fit_keyword=True)
-    persons = traitlets.Unicode(None, allow_none=True).tag(fit_keyword=True)
-    dif = traitlets.Unicode(None, allow_none=True).tag(fit_keyword=True)
-    facets = traitlets.Any(None, allow_none=True).tag(fit_keyword=True)
-    random_weights = traitlets.Unicode(None, allow_none=True).tag(fit_keyword=True)
-    anchors = traitlets.Instance(pd.DataFrame, allow_none=True).tag(fit_keyword=True)
+    design = Keyword()
+    item_residuals = Keyword()
+    persons = Keyword()
+    dif = Keyword()
+    facets = Keyword()
+    random_weights = Keyword()
+    anchors = Keyword()
 
     fit = traitlets.Instance(Fit)
     reference = traitlets.Instance(
-        Fit, allow_none=True, help="The free Rasch model or PCM. Unordered options have none."
+        Fit, allow_none=True, help="The free Rasch model or PCM. None if it has no fit."
     )
     fits = traitlets.Dict(help="By name, the fits so far. Slopes come when chosen or asked for.")
     failures = traitlets.Dict(help="By name, why each other model that was tried has no fit.")
@@ -67,25 +86,26 @@ class Study(Batched):
                 f"A study needs Responses, not a {type(data).__name__}. "
                 "Wrap your tables in ew.Responses(answers, items)."
             )
-        known = self.trait_names(fit_keyword=True)
-        if unknown := [name for name in keywords if name not in known]:
-            raise InputError(f"A study takes no {listing(unknown)}. It takes {listing(known)}.")
-        self._fitter = Fitter(self._receive, self._give_up)
+        if unknown := [name for name in keywords if name not in KEYWORDS]:
+            raise InputError(
+                f"A study takes no {listing(unknown)}. It takes {listing(KEYWORDS, len(KEYWORDS))}."
+            )
+        #: Runs the fits, and the views' analyses, in the background.
+        self.scheduler = Scheduler()
+        self._fitter = Fitter(self.scheduler, self._receive, self._give_up)
+        #: What the study was opened from.
+        self._saved: Saved | None = None
         self._owes_others = False
         self._renames: tuple[Rename, ...] = ()
         #: The data that an edit or an undo made last. Other answers start the study afresh.
         self._edited: Responses | None = None
         #: A baseline that was fitted to other persons.
         self._set_aside: Fit | None = None
-        self._requested: tuple[Draft, str, lineup.Keywords]
+        self._requested: tuple[Draft, Spec]
         with self._unannounced():
             self.data = data
             for name, value in keywords.items():
-                try:
-                    setattr(self, name, value)
-                except traitlets.TraitError as error:
-                    wanted = self.traits()[name].info()
-                    raise InputError(f"{name} is {value!r}. Give {wanted}.") from error
+                setattr(self, name, value)
             self._open(model, formula)
             if isinstance(outcome := self._fitter.outcomes[self.model], InputError):
                 self._fitter.stop()
@@ -98,9 +118,22 @@ class Study(Batched):
     @classmethod
     def load(cls, source: FilePath | BinaryIO) -> Self:
         """Open a study that `save` wrote."""
-        from eirm_widgets.analysis.export.saved import open_study
+        from eirm_widgets.analysis.export.saved import unpack
 
-        return open_study(source, cls)
+        saved = unpack(source)
+        spec = saved.spec
+        try:
+            study = cls(saved.data, spec.model, spec.formula, **spec.keywords)
+        except InputError:
+            # Work saved in the middle of an edit: a study can reach such a state, not start in it.
+            study = cls(saved.data)
+        with study.hold_trait_notifications():
+            study.spec, study._saved = spec, saved
+            study.selected_item = saved.selected_item or study.selected_item
+            study.baseline = saved.baseline and Fit.of(*saved.baseline)
+            study.ask_for(saved.other_models)
+            study._publish()
+        return study
 
     def save(self, path: FilePath) -> Path:
         """Write the data, the edits and the choices to one file."""
@@ -109,10 +142,25 @@ class Study(Batched):
         return save_study(self, path)
 
     @property
+    def spec(self) -> Spec:
+        """The model, formula and keywords as one. Each model takes what it can of it."""
+        return Spec.of(
+            self.model, self.formula or None, **{name: getattr(self, name) for name in KEYWORDS}
+        )
+
+    @spec.setter
+    def spec(self, spec: Spec) -> None:
+        current, keywords = self.spec, spec.keywords
+        with self.hold_trait_notifications():
+            self.model, self.formula = spec.model, spec.formula
+            for name in KEYWORDS:
+                if getattr(spec, name) != getattr(current, name):
+                    setattr(self, name, keywords.get(name))
+
+    @property
     def keywords(self) -> dict[str, Any]:
         """The keywords of `ew.fit` that are in force."""
-        values = self.trait_values(fit_keyword=True).items()
-        return {name: value for name, value in values if value is not self.trait_defaults(name)}
+        return self.spec.keywords
 
     @property
     def q_matrix(self) -> QMatrix:
@@ -160,7 +208,7 @@ class Study(Batched):
         """Keep these models in `fits` too. Those with slopes are fitted in the background."""
         with self.hold_trait_notifications():
             self._catch_up()
-            asked = tuple(dict.fromkeys([*self.asked, *map(lineup.offered, models)]))
+            asked = tuple(dict.fromkeys([*self.asked, *map(lineup.known_model, models)]))
             if asked != self.asked:
                 self.asked = asked
                 self._refit()
@@ -169,7 +217,7 @@ class Study(Batched):
         """Keep the current fit as the baseline."""
         if self.stale:
             raise InputError(
-                f"The {MODELS[self.model].label} has no fit to pin yet. The last good fit, which "
+                f"The {self.spec.entry.label} has no fit to pin yet. The last good fit, which "
                 "is on show, belongs to an earlier state."
             )
         self.baseline = self.fit
@@ -184,23 +232,12 @@ class Study(Batched):
 
     @traitlets.validate("model")
     def _offered_model(self, proposal: Any) -> str:
-        return lineup.offered(proposal.value)
+        return lineup.known_model(proposal.value)
 
-    @traitlets.validate("formula", "persons", "dif")
+    @traitlets.validate("formula")
     def _readable_formula(self, proposal: Any) -> str | None:
         parse_formula(proposal.value or "1")
-        return proposal.value if proposal.trait.name == "formula" else proposal.value or None
-
-    @traitlets.validate("facets")
-    def _named_facets(self, proposal: Any) -> tuple[str, ...] | None:
-        names = [proposal.value] if isinstance(proposal.value, str) else proposal.value
-        if not isinstance(names, list | tuple | None):
-            raise InputError(f"facets is {names!r}. Give a facet's name, a list of them, or ().")
-        return None if names is None else tuple(names)
-
-    @traitlets.validate("anchors")
-    def _own_anchors(self, proposal: Any) -> pd.DataFrame | None:
-        return None if proposal.value is None else proposal.value.copy()
+        return proposal.value
 
     @traitlets.validate("selected_item")
     def _known_item(self, proposal: Any) -> str:
@@ -236,8 +273,7 @@ class Study(Batched):
 
     def _follow_renames(self, renames: tuple[Rename, ...]) -> None:
         for rename in renames_between(self._renames, renames):
-            renamed = lineup.renamed_keywords(self.keywords, *rename)
-            self.dif, self.random_weights = renamed.get("dif"), renamed.get("random_weights")
+            self.spec = with_property_renamed(self.spec, *rename)
         self._renames = renames
 
     def _open(self, model: str | None, formula: str | None) -> None:
@@ -246,12 +282,15 @@ class Study(Batched):
         if formula is None:
             formula, left_out = lineup.starting_formula(data)
         self.formula = formula
+        if model is None and self.design is not None:
+            model = "custom"
         self.model = model or lineup.starting_model(data, formula)
+        self._fitter.move_to(data, self.spec)
         free = lineup.reference_model(data)
-        first = self._fitter.wait_for(self._jobs([free or self.model, self.model]))
-        if isinstance(fit := first[free or self.model], InputError):
-            raise fit
-        self.fit, self.reference, self.baseline = fit, fit if free else None, None
+        outcomes = [self._fitter.wait_for(name) for name in (free or self.model, self.model)]
+        if not (fits := [each for each in outcomes if isinstance(each, Fit)]):
+            raise next(each for each in outcomes if isinstance(each, InputError))
+        self.fit, self.reference, self.baseline = fits[0], None, None
         self._edited = self._set_aside = None
         if self.selected_item not in data.item_names:
             self.selected_item = data.item_names[0]
@@ -263,26 +302,24 @@ class Study(Batched):
     def _reopen(self) -> None:
         """Keep what suits the new answers, and everything if they cannot be fitted."""
         try:
-            self._set_keywords(lineup.suitable_keywords(self.data, self.keywords))
+            self.spec = spec = suited_to(self.spec, self.data)
+            lost_design = spec.entry.needs_design and spec.design is None
+            suits = not lost_design and lineup.why_unsuitable(self.model, self.data) is None
             self._open(
-                self.model if self.model in lineup.suitable_models(self.data) else None,
+                self.model if suits else None,
                 None if lineup.unknown_factors(self.data, self.formula or "1") else self.formula,
             )
         except BaseException:
-            draft, self.model, keywords = self._requested
+            draft, spec = self._requested
             self._restore(draft)
-            self._set_keywords(keywords)
+            self.spec = spec
             self._changes.clear()
             self._refit()
             raise
 
-    def _set_keywords(self, keywords: lineup.Keywords) -> None:
-        for name in self.trait_names(fit_keyword=True):
-            self.set_trait(name, keywords.get(name, self.trait_defaults(name)))
-
     def _catch_up(self) -> None:
-        draft, (before, model, keywords) = self._draft, self._requested
-        if (draft, self.model) == (before, model) and lineup.same_keywords(self.keywords, keywords):
+        draft, (before, spec) = self._draft, self._requested
+        if (draft, self.spec) == (before, spec):
             return
         same_kind = (self.data.keys is None) == (before.data.keys is None)
         edited = self.data is self._edited
@@ -292,25 +329,22 @@ class Study(Batched):
         self.history.record(draft)
         if draft != before:
             self._left_out = []
-        self._refit(others_can_wait=MODELS[self.model].needs_formula)
+        self._refit(others_can_wait=self.spec.entry.needs_formula)
 
     def _follow_through(self) -> None:
         if self._owes_others:
             self._catch_up()
             self._refit()
 
-    def _jobs(self, models: Iterable[str]) -> list[lineup.Job]:
-        data, formula, keywords = self.data, self.formula, self.keywords
-        return [lineup.Job.of(data, model, formula, keywords) for model in dict.fromkeys(models)]
-
     def _refit(self, others_can_wait: bool = False) -> None:
         """Fit what is not yet fitted. The views may draw the chosen model before the others."""
-        self._requested = (self._draft, self.model, self.keywords)
-        first = [self.model, lineup.reference_model(self.data) or self.model]
-        self._fitter.keep(self._jobs(lineup.offered_models()))
-        jobs = self._jobs([*first, *lineup.quick_models(self.data), *self.asked])
-        self._owes_others = others_can_wait and jobs[0].is_short
-        self._fitter.run(self._jobs(first) if self._owes_others else jobs)
+        data, spec = self.data, self.spec
+        self._requested = (self._draft, spec)
+        self._fitter.move_to(data, spec)
+        first = [spec.model, lineup.reference_model(data) or spec.model]
+        others = [*lineup.quick_models(data, spec), *self.asked]
+        self._owes_others = others_can_wait and lineup.fits_are_short(data, spec.taken())
+        self._fitter.run(first if self._owes_others else first + others)
         self._publish()
 
     def _receive(self, keep: Callable[[], None]) -> None:
@@ -325,26 +359,37 @@ class Study(Batched):
             self.busy, self.status, self.alarm = False, reason, True
 
     def _publish(self) -> None:
-        outcomes = self._fitter.outcomes
+        outcomes, spec = self._fitter.outcomes, self.spec
         errors = {name: out for name, out in outcomes.items() if isinstance(out, InputError)}
         fits = {name: out for name, out in outcomes.items() if isinstance(out, Fit)}
         if not self._owes_others:
             self.fits = fits
             self.failures = {name: widget_message(error) for name, error in errors.items()}
         self.fit = fits.get(self.model, self.fit)
-        self.reference = fits.get(lineup.reference_model(self.data) or "", self.reference)
         self.stale = self.model not in fits
+        free = lineup.reference_model(self.data) or ""
+        # A free model that cannot take the chosen one's keywords is no reference for it.
+        self.reference = (
+            None if free in errors and not self.stale else fits.get(free, self.reference)
+        )
         self._match_baseline()
         self.busy = bool(self._fitter.running)
-        error = fault(self.model, outcomes, self.keywords)
+        error = fault(spec, outcomes)
         self.at_fault = error.terms if isinstance(error, NotIdentifiedError) else ()
         self.alarm = error is not None or not (self.stale or self.fit.converged)
         if error or self.stale:
-            label = MODELS[self.model].label
-            self.status = widget_message(error) if error else f"Fitting the {label}…"
+            self.status = widget_message(error) if error else f"Fitting the {spec.entry.label}…"
+        elif discrepancy := self._discrepancy():
+            self.status, self.alarm = discrepancy, True
         else:
-            told = notes(self.fit, self.formula, self.keywords, self._left_out)
+            told = notes(self.fit, spec, self._left_out)
             self.status = " ".join([*told, *[SET_ASIDE] * (self._set_aside is not None)])
+
+    def _discrepancy(self) -> str | None:
+        saved = self._saved
+        if saved is None or self.data is not saved.data or self.spec != saved.spec:
+            return None
+        return saved.discrepancy(self.fit)
 
     def _match_baseline(self) -> None:
         """Fits to different persons cannot be compared, so a baseline waits for its own."""
