@@ -53,16 +53,20 @@ class FurtherView(NamedTuple):
 
 #: The "More" menu, by title.
 FURTHER_VIEWS = {
-    "All curves": FurtherView("all_curves:AllCurves", wide=True),
-    "Information": FurtherView("information:InformationPlot"),
-    "Wright map": FurtherView("wright_map:WrightMap"),
-    "Item fit": FurtherView("item_fit:ItemFitPlot"),
-    "Correlations": FurtherView("correlations:CorrelationMap", wide=True),
-    "Effects": FurtherView("effects_plot:EffectsPlot", suits=_has_persons_or_facets),
-    "DIF": FurtherView("dif_plot:DifPlot", suits=_has_persons),
-    "Design an item": FurtherView("designer:ItemDesigner", True, is_plot=False, suits=_has_scores),
-    "Plan a pilot": FurtherView("pilot:PilotPlanner", True, is_plot=False, suits=_has_scores),
-    "Save and export": FurtherView("export_panel:ExportPanel", is_plot=False),
+    "All curves": FurtherView("plots.all_curves:AllCurves", wide=True),
+    "Information": FurtherView("plots.information:InformationPlot"),
+    "Wright map": FurtherView("plots.wright_map:WrightMap"),
+    "Item fit": FurtherView("plots.item_fit:ItemFitPlot"),
+    "Correlations": FurtherView("plots.correlations:CorrelationMap", wide=True),
+    "Effects": FurtherView("plots.effects_plot:EffectsPlot", suits=_has_persons_or_facets),
+    "DIF": FurtherView("plots.dif_plot:DifPlot", suits=_has_persons),
+    "Design an item": FurtherView(
+        "controls.designer:ItemDesigner", True, is_plot=False, suits=_has_scores
+    ),
+    "Plan a pilot": FurtherView(
+        "controls.pilot:PilotPlanner", True, is_plot=False, suits=_has_scores
+    ),
+    "Save and export": FurtherView("controls.export_panel:ExportPanel", is_plot=False),
 }
 
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from eirm_widgets.analysis.study.person_edits import same_values
 from eirm_widgets.analysis.study.spec_names import names_in
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.data.tables.persons import same_values
