@@ -1,10 +1,7 @@
 """What the HTML views of a study have in common."""
 
 import math
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from importlib.resources import files
-from pathlib import PurePath
 from typing import Any, ClassVar
 
 import anywidget
@@ -12,18 +9,6 @@ import traitlets
 
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.widgets.state.study import Study
-
-
-def bundle(*names: str) -> str:
-    """Join scripts or styles from `static`: a widget's script must be a single module.
-
-    `connection.js` comes last, and wraps the widget that the others export.
-    """
-    folder = files("eirm_widgets.widgets") / "static"
-    last = "connection" + PurePath(names[-1]).suffix
-    *parts, connection = ((folder / name).read_text(encoding="utf-8") for name in (*names, last))
-    joined = re.sub(r"(?m)^export default ", "const bundledWidget = ", "\n".join(parts))
-    return f"{joined}\n{connection}"
 
 
 def chosen(kind: str, wanted: Iterable[str] | None, offered: Sequence[str]) -> list[str]:

@@ -18,6 +18,7 @@ from eirm_widgets.analysis.study.lineup import fits_are_short
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.results.fitted import Fit
 from eirm_widgets.models.spec import Spec
+from eirm_widgets.widgets.bundle import bundle
 from eirm_widgets.widgets.controls import designer_content as content
 from eirm_widgets.widgets.controls.designer_curves import DesignCurves
 from eirm_widgets.widgets.plots.plot_canvas import update
@@ -25,7 +26,7 @@ from eirm_widgets.widgets.plots.plot_frame import out_of_date
 from eirm_widgets.widgets.state.control_names import widget_message
 from eirm_widgets.widgets.state.scheduler import Result, loop_is_running
 from eirm_widgets.widgets.state.study import Study
-from eirm_widgets.widgets.view import bundle, chosen
+from eirm_widgets.widgets.view import chosen
 
 CONTROLS = ("curves", "shares", "similar", "target")
 _PLOT_HEIGHT = 236
@@ -36,8 +37,7 @@ _WITH_RESIDUALS = Spec("lpcm", item_residuals=True)
 class DesignerPanel(anywidget.AnyWidget):
     """All of the designer but its plot."""
 
-    _esm = bundle("dom.js", "designer.js")
-    _css = bundle("shared.css", "designer.css")
+    _esm = bundle("controls/designer.js")
 
     controls: traitlets.List[str] = traitlets.List().tag(sync=True)
     fields: traitlets.List[content.Content] = traitlets.List().tag(sync=True)

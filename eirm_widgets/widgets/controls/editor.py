@@ -15,6 +15,7 @@ from eirm_widgets.errors import InputError
 from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.design.formula import parse_formula
 from eirm_widgets.models.spec import STEP
+from eirm_widgets.widgets.bundle import bundle
 from eirm_widgets.widgets.controls.editor_content import (
     cell_texts,
     design_table,
@@ -26,7 +27,7 @@ from eirm_widgets.widgets.controls.editor_search import SEARCHES, search_content
 from eirm_widgets.widgets.state.control_names import widget_message
 from eirm_widgets.widgets.state.follow_up import FollowUp
 from eirm_widgets.widgets.state.study import Study
-from eirm_widgets.widgets.view import View, bundle, checked_study, chosen
+from eirm_widgets.widgets.view import View, checked_study, chosen
 
 CONTROLS = (
     "cells",
@@ -63,17 +64,7 @@ class QMatrixEditor(View):
     gain, as the "search" control does, and can be set later.
     """
 
-    _esm = bundle(
-        "dom.js",
-        "popup.js",
-        "forms.js",
-        "typing.js",
-        "grid.js",
-        "effects.js",
-        "search.js",
-        "editor.js",
-    )
-    _css = bundle("shared.css", "forms.css", "grid.css", "effects.css", "search.css", "editor.css")
+    _esm = bundle("controls/editor.js")
     watches = frozenset(
         {"data", "formula", "fit", "baseline", "stale", "at_fault", "selected_item"}
     )

@@ -8,7 +8,7 @@ import mistune
 import traitlets
 
 from eirm_widgets.errors import InputError
-from eirm_widgets.widgets.view import bundle
+from eirm_widgets.widgets.bundle import bundle
 
 _markdown = mistune.create_markdown(escape=True, plugins=["table"])
 
@@ -21,8 +21,7 @@ def _html(text: str) -> str:
 class _View(anywidget.AnyWidget):
     """Calls the handler that the browser names. What a handler returns is a file to download."""
 
-    _esm = bundle("dom.js", "exercise.js")
-    _css = bundle("shared.css", "exercise.css")
+    _esm = bundle("controls/exercise.js")
     state = traitlets.Dict().tag(sync=True)
     error = traitlets.Unicode().tag(sync=True)
 

@@ -9,10 +9,11 @@ from eirm_widgets.analysis.export.figures import figure_names, first_items
 from eirm_widgets.analysis.export.formats import contents
 from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import table_names
+from eirm_widgets.widgets.bundle import bundle
 from eirm_widgets.widgets.state.control_names import widget_message
 from eirm_widgets.widgets.state.revisions import revisions_of
 from eirm_widgets.widgets.state.study import Study
-from eirm_widgets.widgets.view import View, bundle
+from eirm_widgets.widgets.view import View
 
 _SELECTED = "item_curves"
 _STEMS = {"eirm": "study", "html": "report", "py": "analysis"}
@@ -21,8 +22,7 @@ _STEMS = {"eirm": "study", "html": "report", "py": "analysis"}
 class ExportPanel(View):
     """Buttons that download a study as it now stands. Nothing is written on the server."""
 
-    _esm = bundle("dom.js", "export_panel.js")
-    _css = bundle("shared.css", "export_panel.css")
+    _esm = bundle("controls/export_panel.js")
     watches = frozenset({"fit", "stale"})
 
     offer = traitlets.Dict().tag(sync=True)

@@ -8,8 +8,9 @@ import ipywidgets
 import traitlets
 
 from eirm_widgets.errors import InputError, listing
+from eirm_widgets.widgets.bundle import bundle
 from eirm_widgets.widgets.state.study import SPEC_TRAITS, Study
-from eirm_widgets.widgets.view import View, bundle
+from eirm_widgets.widgets.view import View
 
 NO_FIT = "# The current state cannot be fitted. This is the last one that could."
 
@@ -28,8 +29,7 @@ def study_script(study: Study) -> str:
 class CodeView(View):
     """The Python that reproduces a study."""
 
-    _esm = bundle("dom.js", "code.js")
-    _css = bundle("shared.css", "workbench.css")
+    _esm = bundle("controls/code.js")
     watches = SPEC_TRAITS | {"data", "baseline", "failures"}
 
     code = traitlets.Unicode().tag(sync=True)
@@ -39,8 +39,7 @@ class CodeView(View):
 
 
 class StatusLine(View):
-    _esm = bundle("dom.js", "status.js")
-    _css = bundle("shared.css")
+    _esm = bundle("controls/status.js")
 
     def __init__(self, study: Study) -> None:
         super().__init__(study, status=True)
@@ -53,8 +52,7 @@ class Tabs(anywidget.AnyWidget):
     serve, because the notebook takes its arrow keys.
     """
 
-    _esm = bundle("dom.js", "tabs.js")
-    _css = bundle("shared.css", "workbench.css")
+    _esm = bundle("controls/tabs.js")
 
     titles: traitlets.List[str] = traitlets.List().tag(sync=True)
     further: traitlets.List[str] = traitlets.List().tag(sync=True)

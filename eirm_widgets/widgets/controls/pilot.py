@@ -18,10 +18,11 @@ from eirm_widgets.data.coding.cells import plain
 from eirm_widgets.data.coding.numbers import read_number
 from eirm_widgets.errors import InputError
 from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.widgets.bundle import bundle
 from eirm_widgets.widgets.state.control_names import widget_message
 from eirm_widgets.widgets.state.scheduler import Result, loop_is_running
 from eirm_widgets.widgets.state.study import Study
-from eirm_widgets.widgets.view import View, bundle, finite
+from eirm_widgets.widgets.view import View, finite
 
 #: In a count, any mark before three digits.
 _THOUSANDS = r"(?<=\d)[,.'’\s](?=\d{3}(?!\d))"
@@ -34,8 +35,7 @@ class PilotPlanner(View):
     `replications` are what the form starts with. `.plan` is the last result of `ew.plan_pilot`.
     """
 
-    _esm = bundle("dom.js", "pilot.js")
-    _css = bundle("shared.css", "pilot.css")
+    _esm = bundle("controls/pilot.js")
     watches = frozenset({"fit", "stale"})
 
     #: The fit's effects, as {name, estimate}, and why there is nothing to plan, if so.

@@ -16,12 +16,13 @@ from eirm_widgets.analysis.study.lineup import (
     why_unsuitable,
 )
 from eirm_widgets.models.catalog import MODELS, TAKEN_BY
+from eirm_widgets.widgets.bundle import bundle
 from eirm_widgets.widgets.controls.selector_extensions import EXTENSIONS, ExtensionControls
 from eirm_widgets.widgets.controls.selector_tables import additions, comparison, figures
 from eirm_widgets.widgets.state.control_names import naming_controls
 from eirm_widgets.widgets.state.follow_up import FollowUp
 from eirm_widgets.widgets.state.study import SPEC_TRAITS, Study
-from eirm_widgets.widgets.view import View, bundle, checked_study, chosen, finite
+from eirm_widgets.widgets.view import View, checked_study, chosen, finite
 
 TABLES = ("table", "tests")
 CONTROLS = ("choice", "slopes", "residuals", *EXTENSIONS, "deviance", "baseline", *TABLES)
@@ -37,10 +38,7 @@ class ModelSelector(View):
     when another view shows it.
     """
 
-    _esm = bundle(
-        "dom.js", "popup.js", "comparison.js", "recode.js", "extensions.js", "selector.js"
-    )
-    _css = bundle("shared.css", "forms.css", "selector.css")
+    _esm = bundle("controls/selector.js")
     watches = SPEC_TRAITS | _OF_THE_TABLES | {"data", "fit", "stale"}
 
     models: traitlets.List[dict[str, Any]] = traitlets.List().tag(sync=True)

@@ -19,12 +19,12 @@ from eirm_widgets.data.readers.sheet import ITEM_TABLE
 from eirm_widgets.data.readers.upload import Upload
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError
+from eirm_widgets.widgets.bundle import bundle
 from eirm_widgets.widgets.loading.loader_content import content
 from eirm_widgets.widgets.loading.loader_cures import MENUS
 from eirm_widgets.widgets.state.control_names import LOADER_CONTROLS, widget_message
 from eirm_widgets.widgets.state.scheduler import Scheduler
 from eirm_widgets.widgets.state.study import Study
-from eirm_widgets.widgets.view import bundle
 from eirm_widgets.widgets.workbench import Workbench
 
 #: Puts the outcome of a request in place. Until it is called, nothing has changed.
@@ -49,8 +49,7 @@ def _stopped() -> Commit:
 class LoaderForm(anywidget.AnyWidget):
     """Takes files and corrections, shows what they give, and hands a study on."""
 
-    _esm = bundle("dom.js", "loader_tables.js", "loader_files.js", "loader.js")
-    _css = bundle("shared.css", "loader.css")
+    _esm = bundle("loading/loader.js")
 
     options = traitlets.Dict().tag(sync=True)
     content = traitlets.Dict().tag(sync=True)

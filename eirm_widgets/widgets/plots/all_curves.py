@@ -8,11 +8,11 @@ import numpy as np
 from eirm_widgets.analysis.diagnostics.item_curves import as_curves
 from eirm_widgets.analysis.diagnostics.precision import theta_range
 from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.widgets.bundle import bundle
 from eirm_widgets.widgets.plots.diagnostic_plot import Choice, DiagnosticPlot, HtmlFigure
 from eirm_widgets.widgets.plots.plot_canvas import colour, update
 from eirm_widgets.widgets.plots.plot_frame import key_entry
 from eirm_widgets.widgets.state.study import Study
-from eirm_widgets.widgets.view import bundle
 
 KINDS = {
     "category": "Category curves",
@@ -24,7 +24,7 @@ N_POINTS = 61
 
 
 class Multiples(HtmlFigure):
-    _esm = bundle("dom.js", "multiples.js")
+    _esm = bundle("plots/multiples.js")
 
 
 class AllCurves(DiagnosticPlot):

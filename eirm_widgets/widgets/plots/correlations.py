@@ -10,11 +10,12 @@ import traitlets
 from eirm_widgets.analysis.diagnostics.fit_statistics import residual_correlations
 from eirm_widgets.errors import InputError
 from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.widgets.bundle import bundle
 from eirm_widgets.widgets.plots.diagnostic_plot import Choice, DiagnosticPlot, HtmlFigure
 from eirm_widgets.widgets.plots.plot_canvas import colour, signed, update
 from eirm_widgets.widgets.plots.plot_frame import Part, key_entry, menu
 from eirm_widgets.widgets.state.study import Study
-from eirm_widgets.widgets.view import bundle, chosen
+from eirm_widgets.widgets.view import chosen
 
 KINDS = {"residuals": "Residuals (Q3, less its mean)", "answers": "Answers"}
 #: The correlation that gets the full colour. It is fixed, so that noise looks pale.
@@ -22,7 +23,7 @@ FULL = {"residuals": 0.4, "answers": 0.8}
 
 
 class HeatMap(HtmlFigure):
-    _esm = bundle("dom.js", "heat_map.js")
+    _esm = bundle("plots/heat_map.js")
 
 
 class CorrelationMap(DiagnosticPlot):

@@ -21,7 +21,7 @@ from eirm_widgets.widgets.plots.plot_frame import (
 )
 from eirm_widgets.widgets.state.control_names import widget_message
 from eirm_widgets.widgets.state.study import Study
-from eirm_widgets.widgets.view import bundle, checked_study, chosen
+from eirm_widgets.widgets.view import checked_study, chosen
 
 Result = TypeVar("Result")
 
@@ -126,8 +126,6 @@ class DiagnosticPlot(Plot):
 
 class HtmlFigure(anywidget.AnyWidget):
     """A figure of too many parts for bqplot. The browser lays it out, and reports clicks."""
-
-    _css = bundle("html_figures.css")
 
     content = traitlets.Dict().tag(sync=True)
     selected = traitlets.Int().tag(sync=True)

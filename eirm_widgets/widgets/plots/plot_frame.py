@@ -10,10 +10,10 @@ import traitlets
 
 from eirm_widgets.errors import InputError
 from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.widgets.bundle import bundle
 from eirm_widgets.widgets.plots.plot_canvas import INK
 from eirm_widgets.widgets.state.control_names import widget_message
 from eirm_widgets.widgets.state.study import Study
-from eirm_widgets.widgets.view import bundle
 
 LEAST_HEIGHT = 180
 Part = dict[str, Any]
@@ -61,8 +61,7 @@ def not_converged(fits: Iterable[Fit]) -> list[str]:
 class Frame(anywidget.AnyWidget):
     """The browser's side of a plot. Every string is shown as text."""
 
-    _esm = bundle("dom.js", "plot_frame.js")
-    _css = bundle("plot_frame.css")
+    _esm = bundle("plots/plot_frame.js")
 
     controls: traitlets.List[Part] = traitlets.List().tag(sync=True)
     caption = traitlets.Unicode().tag(sync=True)

@@ -1,0 +1,106 @@
+// The controls for person variables, DIF, facets, a random weight and anchors.
+
+import { button, el, fill, flag, watch } from "../shared/dom.js";
+import { asChoices, namedMenu } from "./popup.js";
+import { recodeForm } from "./recode.js";
+
+const USES = { groups: "as groups", slope: "as a slope" };
+
+function tickBoxes(op, { boxes }, send, locked) {
+  return boxes.map(({ factors, use, choice, on, unusable }) => {
+    const name = [factors.join(" × "), choice && !unusable && USES[use]].filter(Boolean).join(" ");
+    const box = el("input", {
+      type: "checkbox",
+      name: `${op} ${name}`,
+      "aria-label": name,
+      disabled: !on && (locked || Boolean(unusable)),
+      onchange: () => send({ op, factors, on: box.checked, ...(use && { use }) }),
+    });
+    box.checked = on;
+    const remark = unusable ?? (use === "slope" && !choice && "slope");
+    return el("label", {}, box, name, remark && el("small", {}, `(${remark})`));
+  });
+}
+
+function difMenus(op, { groups, kinds, group, by, other }, send, locked) {
+  const choose = () => {
+    const { name = "", use } = groups[who.selectedIndex - 1] ?? {};
+    send({ op, group: name, use, by: what.value });
+  };
+  const labels = groups.map(({ name, use }) => (use ? `${name} ${USES[use]}` : name));
+  const choices = [["", "none"], ...asChoices(labels)];
+  const who = namedMenu("DIF for", choices, labels[groups.findIndex(({ on }) => on)] ?? "", locked, choose);
+  const what = namedMenu("DIF by", asChoices(kinds), by, locked || !group, choose);
+  if (!other) return [who, "by", what];
+  who.append(el("option", { selected: true, disabled: true }, other));
+  return who;
+}
+
+function weightMenu(op, { names, name, estimate }, send, locked) {
+  const choices = [["", "none"], ...asChoices(names)];
+  const choose = ({ target }) => send({ op, name: target.value });
+  return [
+    namedMenu("Random weight", choices, name, locked, choose),
+    estimate && el("small", {}, `${estimate}.`),
+  ];
+}
+
+function anchorRelease(op, { steps }, send) {
+  return [`${steps} fixed`, button("Release", () => send({ op }))];
+}
+
+const EXTENSIONS = {
+  persons: ["Explain θ by", "persons", tickBoxes],
+  dif: ["DIF for", "DIF", difMenus],
+  recode: ["Recode", "", recodeForm],
+  facets: ["Severity by", "facets", tickBoxes],
+  random_weights: ["Random weight on", "weight", weightMenu],
+  anchors: ["Anchored steps", "anchors", anchorRelease],
+};
+
+function drawExtensions(node, model) {
+  const focused = node.contains(document.activeElement) && document.activeElement.name;
+  const send = (request) => model.send(request);
+  const lines = Object.entries(model.get("extensions")).map(([op, control]) => {
+    const [title, , build] = EXTENSIONS[op];
+    const { on, excluded } = control;
+    // What is in force stays enabled, so that a clash can be undone from either side.
+    const inputs = build(op, control, send, Boolean(excluded) && !on);
+    const reason = excluded && el("small", {}, on ? flag(excluded) : excluded);
+    return [
+      el("b", {}, title),
+      el("div", { role: "group", "aria-label": title }, [inputs].flat(), reason),
+    ];
+  });
+  const typed = [...node.querySelectorAll("[type=text]")].filter((box) => box.value !== box.defaultValue);
+  fill(node, lines);
+  const named = (wanted) => [...node.querySelectorAll("[name]")].find(({ name }) => name === wanted);
+  // What was typed stays until it has been used.
+  for (const { name, value, defaultValue } of typed) {
+    if (named(name)?.defaultValue === defaultValue) named(name).value = value;
+  }
+  node.hidden = !lines.length;
+  if (focused) (named(focused) ?? named("Recode"))?.focus();
+}
+
+export function extensionPanel(model) {
+  const node = el("div", { class: "eirm-extensions" });
+  watch(model, ["extensions"], () => drawExtensions(node, model));
+  return node;
+}
+
+export function extensionMenu(model, popup) {
+  const panel = extensionPanel(model);
+  const opener = button("", () => popup(opener, "More effects", () => panel), {
+    class: "eirm-button eirm-extend",
+    "aria-haspopup": "dialog",
+  });
+  watch(model, ["extensions"], () => {
+    const controls = Object.entries(model.get("extensions"));
+    const used = controls.filter(([, { on }]) => on).map(([op]) => EXTENSIONS[op][1]);
+    opener.hidden = !controls.length;
+    opener.textContent = `More effects${used.length ? `: ${used.join(", ")}` : ""} ▾`;
+    opener.classList.toggle("eirm-primary", used.length > 0);
+  });
+  return opener;
+}

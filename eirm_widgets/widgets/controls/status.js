@@ -1,0 +1,8 @@
+import { mount, statusLine } from "../shared/dom.js";
+import "../shared/base.css";
+
+export default {
+  render({ model, el: host }) {
+    mount(host, "eirm-status-view", statusLine(model));
+  },
+};

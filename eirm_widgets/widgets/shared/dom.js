@@ -1,0 +1,111 @@
+// Shared by every view. Text enters the page only as text nodes and attribute values.
+
+export function el(tag, attributes = {}, ...children) {
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (value != null && (value !== false || name.startsWith("aria-"))) {
+      node.setAttribute(name, value);
+    }
+  }
+  fill(node, ...children);
+  return node;
+}
+
+export function fill(node, ...children) {
+  node.replaceChildren(...children.flat(2).filter((child) => child || child === 0));
+}
+
+// The notebook would read keys pressed here as its own: d, d deletes the cell. Saving gets through.
+export function keepKeys(event) {
+  if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) event.stopPropagation();
+}
+
+export function mount(host, name, ...children) {
+  const root = el("div", { class: `eirm ${name}`, onkeydown: keepKeys }, children);
+  host.classList.add("eirm-host");
+  host.append(root);
+  return root;
+}
+
+// Draws now, and once more after each message that changes any of these traits.
+export function watch(model, traits, draw) {
+  let due = false;
+  const schedule = () => {
+    if (due) return;
+    due = true;
+    queueMicrotask(() => {
+      due = false;
+      draw();
+    });
+  };
+  for (const trait of traits) model.on(`change:${trait}`, schedule);
+  draw();
+}
+
+export function button(label, onclick, attributes = {}) {
+  return el("button", { type: "button", class: "eirm-button", onclick, ...attributes }, label);
+}
+
+// Arrow keys move among the members of a group, which is a single stop for Tab.
+export function arrowKeys(group, selector, onArrive = () => {}) {
+  group.addEventListener("keydown", (event) => {
+    const members = [...group.querySelectorAll(selector)];
+    const at = members.indexOf(event.target);
+    const step = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[event.key];
+    if (!step || at < 0) return;
+    event.preventDefault();
+    const next = members.at((at + step) % members.length);
+    next.focus();
+    onArrive(next);
+  });
+}
+
+export function fixed(number, digits = 2) {
+  if (number == null) return "–";
+  const size = Math.abs(number).toFixed(digits);
+  return number < 0 && Number(size) ? `−${size}` : size;
+}
+
+export function signed(number, digits = 2) {
+  const text = fixed(number, digits);
+  return Number(text) > 0 ? `+${text}` : text;
+}
+
+export function pValue(p) {
+  return p != null && p < 0.001 ? "< .001" : fixed(p, 3).replace(/^0/, "");
+}
+
+export function flag(text, title) {
+  return el("span", { class: "eirm-flag", title }, `⚠ ${text}`);
+}
+
+export function convergence(fit) {
+  return fit.converged ? null : flag("did not converge");
+}
+
+export function statusLine(model) {
+  if (!model.get("options").status) return null;
+  const text = el("span", { role: "status" });
+  const stop = button("Stop", () => model.send({ op: "stop" }));
+  const line = el("div", { class: "eirm-status" }, text, stop);
+  watch(model, ["status"], () => {
+    const status = model.get("status");
+    const calm = status.busy ? "Fitting the other models…" : "✓ The fit is up to date.";
+    text.textContent = status.alarm ? `⚠ ${status.text}` : status.text || calm;
+    line.classList.toggle("eirm-alarm", status.alarm);
+    stop.hidden = !status.busy;
+  });
+  return line;
+}
+
+export function svg(tag, attributes = {}, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  fill(node, ...children);
+  return node;
+}
+
+export function region(name, label) {
+  return el("div", { class: name, role: "region", "aria-label": label, tabindex: 0 });
+}
