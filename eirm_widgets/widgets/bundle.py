@@ -28,4 +28,4 @@ def bundle(entry: str) -> str:
     add(FOLDER / CONNECTION)
     add(FOLDER / entry)
     link = (FOLDER / "shared/link.js").read_text(encoding="utf-8")
-    return f"{link}\nexport default await link({json.dumps(sources)}, {json.dumps(entry)});\n"
+    return f"{link}\nexport default link({json.dumps(sources)}, {json.dumps(entry)});\n"

@@ -79,19 +79,21 @@ function shutOnTrouble(host, trouble, signal) {
   });
 }
 
-export const withConnection = (widget) => () => {
-  let trouble;
-  return {
-    initialize(context) {
-      trouble = watchKernel(context.model, context.signal);
-      return widget.initialize?.(context);
-    },
-    render(context) {
-      const { model, el: host, signal } = context;
-      shutOnTrouble(host, trouble, signal);
-      // A closed comm throws, and a figure still reports its size.
-      const send = (...message) => void (trouble() === "lost" || model.send(...message));
-      return widget.render({ ...context, model: { ...model, send } });
-    },
+/**
+ * Starts to watch a model's kernel, and gives the `render` for that model's views.
+ * @param {Widget} widget
+ * @returns {(context: import("@anywidget/types").InitializeProps) => Widget["render"]}
+ */
+export const withConnection = (widget) => (started) => {
+  const trouble = watchKernel(started.model, started.signal);
+  return (context) => {
+    const { model, el: host, signal } = context;
+    shutOnTrouble(host, trouble, signal);
+    // A closed comm throws, and a figure still reports its size.
+    /** @type {typeof model.send} */
+    const send = (...message) => {
+      if (trouble() !== "lost") model.send(...message);
+    };
+    return widget.render({ ...context, model: { ...model, send } });
   };
 };

@@ -24,7 +24,7 @@ function adoptSheet(name, text) {
  * @param {Record<string, string>} sources Each file by its name, after the files that it imports.
  * @param {string} entry The module whose default export is the widget.
  */
-export async function link(sources, entry) {
+async function load(sources, entry) {
   /** @type {Record<string, string>} */
   const urls = {};
   for (const [name, source] of Object.entries(sources)) {
@@ -44,4 +44,24 @@ export async function link(sources, entry) {
   ]);
   for (const url of Object.values(urls)) URL.revokeObjectURL(url);
   return withConnection(widget.default);
+}
+
+/**
+ * Only `render` waits for the modules. anywidget drops every later message to a widget that takes
+ * over two seconds to start, as it may on a busy machine.
+ * @param {Parameters<typeof load>} packed
+ * @returns {import("@anywidget/types").AnyWidget}
+ */
+export function link(...packed) {
+  /** @type {Promise<import("@anywidget/types").Render>} */
+  let started;
+  return {
+    initialize(context) {
+      started = load(...packed).then((start) => start(context));
+    },
+    async render(context) {
+      const render = await started;
+      if (!context.signal.aborted) return render(context);
+    },
+  };
 }
