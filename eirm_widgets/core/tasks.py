@@ -7,37 +7,44 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, Any, TextIO
 
 import scipy.linalg  # noqa: F401 (loads SciPy's BLAS, so that it is found)
 from threadpoolctl import OpenBLASController, ThreadpoolController
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 #: Seconds before a task first shows itself, and between its updates.
 PATIENCE, PERIOD = 1.0, 0.5
 
 
 class Progress:
-    """One line that rewrites itself, and goes when the task ends."""
+    """A line that goes when the task ends. A quick task neither makes it nor imports tqdm."""
 
     def __init__(self, doing: str) -> None:
-        self.doing, self.started = doing, time.monotonic()
-        self.due, self.shown = self.started + PATIENCE, ""
+        self.doing, self.started = doing, time.time()
         self.share: float | None = None
+        self.line: tqdm | None = None
 
     def tick(self) -> None:
-        if (now := time.monotonic()) >= self.due:
-            self.due = now + PERIOD
-            done = "" if self.share is None else f"{self.share:.0%}, "
-            self._show(f"{self.doing}… {done}{now - self.started:.0f} s")
+        if self.line is None:
+            if time.time() - self.started < PATIENCE or (stream := watched_stream()) is None:
+                return
+            from tqdm import tqdm
+
+            self.line = tqdm(
+                desc=self.doing, file=stream, leave=False, mininterval=PERIOD, miniters=0,
+                bar_format="{desc}…",
+            )  # fmt: skip
+            self.line.start_t = self.line.last_print_t = self.started
+        done = "" if self.share is None else f"{self.share:.0%}, "
+        self.line.bar_format = "{desc}… " + done + "{elapsed}"
+        self.line.update(0)
 
     def clear(self) -> None:
-        if self.shown:
-            self._show("")
-
-    def _show(self, line: str) -> None:
-        if (stream := watched_stream()) is not None:
-            print(f"\r{line.ljust(len(self.shown))}\r", end="", file=stream, flush=True)
-            self.shown = line
+        if self.line is not None:
+            self.line.close()
 
 
 class _OneThread:

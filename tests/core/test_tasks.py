@@ -26,8 +26,9 @@ def blas_threads():
 def test_a_long_fit_shows_itself_in_a_terminal_and_then_clears_the_line(monkeypatch):
     monkeypatch.setattr(tasks, "PATIENCE", 0)
     monkeypatch.setattr(sys, "stderr", Terminal())
+    monkeypatch.setattr(tasks, "PERIOD", 0)
     ew.fit(plain.problem(1), "pcm")
-    *_, shown, _, cleared, _ = sys.stderr.getvalue().split("\r")
+    *_, shown, cleared, _ = sys.stderr.getvalue().split("\r")
     assert shown.startswith("Fitting… ")
     assert cleared == " " * len(shown)
 
@@ -37,7 +38,7 @@ def test_reading_a_file_shows_itself_and_can_be_stopped(monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "stderr", Terminal())
     plain.problem(1).answers.to_csv(file := tmp_path / "answers.csv", index=False)
     ew.read_responses(file)
-    assert "Reading… " in sys.stderr.getvalue()
+    assert "Reading…" in sys.stderr.getvalue()
     (signal := threading.Event()).set()
     with stoppable(signal), pytest.raises(Stopped):
         ew.read_responses(file)
@@ -48,6 +49,17 @@ def test_a_log_gets_no_progress_lines(monkeypatch, capsys):
     with tasks.task("Working"):
         stop_if_asked(0.5)
     assert capsys.readouterr() == ("", "")
+
+
+def test_only_the_outermost_task_shows_and_its_time_counts_from_its_start(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", Terminal())
+    with tasks.task("Outer"), tasks.task("Inner"):
+        stop_if_asked(0.1)
+        assert sys.stderr.getvalue() == ""
+        tasks.running.get().started -= 65
+        stop_if_asked(0.25)
+        assert sys.stderr.getvalue().endswith("\rOuter… 25%, 01:05")
+    assert "Inner" not in sys.stderr.getvalue()
 
 
 def test_the_users_blas_threads_come_back_after_an_interrupt():
