@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from html import escape
 
 import numpy as np
 import pandas as pd
@@ -33,10 +32,6 @@ class Table:
 def printable(text: object) -> str:
     """Text without the control characters that XML and TeX cannot hold."""
     return _CONTROLS.sub(" ", str(text))
-
-
-def markup_text(text: object) -> str:
-    return escape(printable(text))
 
 
 def number(value: float, digits: int = 2) -> str:
