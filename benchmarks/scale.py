@@ -81,6 +81,16 @@ def growth():
             )  # fmt: skip
 
 
+def long_tests():
+    heading("`item_fit` on 1,000 items", "Model", "Categories", "Persons", "Time", "Target")
+    for model, n_categories in [("rasch", 2), ("pcm", 4), ("2pl", 2), ("gpcm", 4)]:
+        for n_persons in (1000, 5000):
+            slopes = model in ("2pl", "gpcm")
+            answers = made_up.answers(n_persons, 1000, n_categories, slopes=slopes)
+            work = partial(ew.item_fit, ew.fit(ew.Responses(answers), model))
+            row(model, n_categories, f"{n_persons:,}", *within(seconds(work), 3))
+
+
 def features(folder, n_persons, n_items):
     """By name, a function of a fresh fit."""
     answers = made_up.answers(n_persons, n_items, 4)
@@ -122,4 +132,5 @@ def other_features():
 def main():
     a_million()
     growth()
+    long_tests()
     other_features()

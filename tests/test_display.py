@@ -61,7 +61,8 @@ def test_parts_display_alike_in_a_terminal_and_a_notebook():
         "0.123<",
     ):
         assert shown in html
-    assert "<i>" not in html and "NaN" not in html and "></p>" not in html.replace("</b>", "b")
+    assert "<i>" not in html and "NaN" not in html
+    assert html.count("<p ") == 4
 
 
 def test_results_print_readably_in_cp1252():

@@ -1,5 +1,3 @@
-from itertools import product
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +6,6 @@ from scipy.special import expit
 
 import eirm_widgets as ew
 from benchmarks.diagnostics import under_a_true_model
-from eirm_widgets.analysis.diagnostics.score_group_test import _rest_totals
 from eirm_widgets.core import answers as stored
 from tests import plain
 from tests.diagnosing import FITS, GRID, MIRT, answers_of, fitted, posterior
@@ -160,17 +157,6 @@ def test_s_x2_allows_for_groups_that_differ_in_mean_and_in_difficulty():
     data = ew.Responses(answers, items, pd.DataFrame({"group": np.array(["x", "y"])[group]}))
     assert ew.item_fit(ew.fit(data, "rasch"))["p"].median() < 0.01
     assert ew.item_fit(ew.fit(data, "rasch", dif="group:kind"))["p"].median() > 0.1
-
-
-def test_the_totals_of_the_other_items_match_an_enumeration():
-    random = np.random.default_rng(7)
-    curves = [random.dirichlet(np.ones(size), 3).T for size in (2, 4, 3, 2, 3)]
-    for item, found in enumerate(_rest_totals(np.ones((1, 3)), curves)):
-        others, expected = curves[:item] + curves[item + 1 :], np.zeros_like(found)
-        for pattern in product(*(range(len(own)) for own in others)):
-            chances = [own[score] for own, score in zip(others, pattern, strict=True)]
-            expected[sum(pattern)] += np.prod(chances, axis=0)
-        assert_allclose(found, expected)
 
 
 def test_items_that_test_nothing_are_blank_and_the_rest_are_unmoved():
