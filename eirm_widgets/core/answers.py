@@ -31,7 +31,7 @@ class Tally:
     @cached_property
     def answered(self) -> Flags:
         """Whether anybody answered each item."""
-        return self.counts.any(axis=1)
+        return self.counts.sum(axis=1) > 0
 
     @cached_property
     def most_answered(self) -> int:
@@ -220,7 +220,7 @@ def _tally_table(by_item: Ints, counts: Ints, totals: Ints, n_answered: Ints) ->
             wanted, count = np.int8(category), np.int32(0)
             for row in range(len(scores)):
                 count = np.int32(count + np.int32(scores[row] == wanted))
-            counts[item, category], n_answers = count, n_answers + count
+            counts[item, category], n_answers = count, n_answers + int(count)
         n_complete += n_answers == len(scores)
         if n_answers < len(scores):
             for row in range(len(scores)):

@@ -33,7 +33,7 @@ def estimate(problem: Problem, start: Floats | None = None) -> Solution:
             solution = solve(objective, mirrored, problem.bounds(mirrored), problem.limit)
         runs_away = explains_everything(problem, solution)
     else:
-        runs_away = (solution.root.diagonal()[: layout.cholesky.start] > LARGEST_ERROR).any()
+        runs_away = solution.root.diagonal()[: layout.cholesky.start].max(initial=0) > LARGEST_ERROR
     if runs_away or solution.held[layout.cholesky].any():
         return replace(solution, converged=False)
     return solution
@@ -80,14 +80,12 @@ def estimate_residuals(problem: Problem, plain: Solution) -> LaplaceSolution:
         residuals.loadings
         * (1 - np.isin(np.arange(len(items.answered_steps)), items.anchored))[:, None]
     )
-    loadings.resize(objective.basis.shape[0], loadings.shape[1])
+    loadings.resize(objective.likelihood.layout.size, loadings.shape[1])
     objective = replace(
         objective, basis=as_matrix(sparse.hstack([sparse.csr_array(objective.basis), loadings]))
     )
     if len(items.anchored):
-        objective = replace(
-            objective, observed=_anchors_observed(problem, objective.basis.shape[1])
-        )
+        objective = replace(objective, observed=_anchors_observed(problem, objective.size))
     bounds = problem.bounds(plain.coordinates)
     laplace = solve_with_residuals(plain, objective, bounds, layout.cholesky.start, residuals.size)
     solution = laplace.solution

@@ -183,7 +183,7 @@ def compile_problem(data: Responses, spec: Spec) -> Problem:
             persons.shifts, located.variants, located.first_step, located.basis, persons.shift_basis
         )
         limit = located.limit(persons.shift_basis)
-        met = met if limit is None else met.only(limit.possible.all(axis=1))
+        met = met if limit is None else met.only(limit.possible.sum(axis=1) > 1)
         counts = np.zeros_like(data.coded.tally.counts)
         np.add.at(counts, met.items, met.answers.tally.counts)
         items = sloped = SlopeItems(data, family, counts, anchors, key_last=spec.entry.needs_key)

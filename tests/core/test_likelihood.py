@@ -132,7 +132,6 @@ def test_a_factor_in_tiles_is_lapacks(monkeypatch):
     factor, saddle = matrix.copy(), matrix - np.diag(np.arange(30) == 20) * 1e3
     assert cholesky.factorise(factor)
     assert_allclose(factor, np.linalg.cholesky(matrix), atol=1e-12)
-    assert_allclose(cholesky.times(factor, root.T), factor @ root.T, atol=1e-12)
     assert_allclose(cholesky.invert(factor), np.linalg.inv(np.linalg.cholesky(matrix)), atol=1e-12)
     assert not cholesky.factorise(saddle)
     assert (saddle.diagonal() > 0).all()

@@ -125,10 +125,11 @@ def _visit(
         if not n_logits:
             _store_certain(row, first_derivative[row], by, logs, derivatives)
             continue
-        steepness = max(
-            steepness,
-            _prepare(link, n_logits, n_slopes, gains, first, parameters, first_parameter[item], at.rates, intercepts, gaps),
+        own_steepness = _prepare(
+            link, n_logits, n_slopes, gains, first, parameters, first_parameter[item], at.rates,
+            intercepts, gaps,
         )  # fmt: skip
+        steepness = max(steepness, own_steepness)
         for node in range(0, theta.shape[1], WIDTH):
             eta = spread(-shifts[variant])
             for trait in range(len(theta)):

@@ -59,7 +59,7 @@ class Groups:
 
 @kernel
 def subtract_usual(table: Floats, first: Ints, usual: Ints, targets: Ints, sums: Floats) -> None:
-    """Add the usual rows to their `targets` in `sums`, and leave what listing each row adds to that.
+    """Add the usual rows to their `targets` in `sums`, and leave what listing each row adds.
 
     Row r of the groups owns the run of the table from `first[r]`.
     """

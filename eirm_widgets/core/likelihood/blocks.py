@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eirm_widgets.core.answers import AnswerList, Answers
-from eirm_widgets.core.compiled import Flags, Floats, Ints, kernel
+from eirm_widgets.core.compiled import Floats, Ints, kernel
 from eirm_widgets.core.families.curves import Rows
 from eirm_widgets.core.families.items import Items, Variants
 from eirm_widgets.core.integration.groups import NO_USUAL, Groups
@@ -19,7 +19,7 @@ from eirm_widgets.core.threads import in_parallel, slices
 #: A pass over so many listed rows is worth a thread. Blocks grow with the root of the work.
 WORTH_A_THREAD = 10_000
 #: A block's tables have at most about so many rows, unless all its persons meet them all.
-MOST_ROWS = 30_000
+MOST_ROWS = 10_000
 MOST_GROUPS = 65_536
 
 
@@ -237,7 +237,7 @@ def _listing(
 
 
 @kernel
-def _has_repeats(first: Ints, items: Ints) -> Flags:
+def _has_repeats(first: Ints, items: Ints) -> bool:
     n_repeats = 0
     for row in range(len(first) - 1):
         for answer in range(np.uint64(first[row] + 1), np.uint64(first[row + 1])):

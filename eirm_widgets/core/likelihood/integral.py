@@ -20,7 +20,7 @@ NOT_WANTED = np.empty(0)
 
 
 class Integral:
-    """Integrates the traits out of a block, on as fine and wide a grid as that turns out to need."""
+    """Integrates the traits out of a block, on as fine and wide a grid as that needs."""
 
     def __init__(
         self, block: Block, items: Items, parameters: Floats, variants: Variants,
@@ -123,7 +123,7 @@ class Integral:
         self.curves.add_curvature(block.rows, self.mass, block.targets, information)
 
     def _fill_population_rows(self, moments: Floats, information: Floats) -> None:
-        """The same for the normal distribution, whose scores are sums of the terms ε and εεᵀ − 1."""
+        """The same for the population, whose scores are sums of the terms ε and εεᵀ − 1."""
         groups, normal, posteriors = self.block.groups, self.normal, self.posteriors
         n_items, n_axes = self.scores.size, len(normal.root)
         first = n_items + groups.covariates.shape[1]

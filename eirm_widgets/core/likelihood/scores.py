@@ -42,8 +42,8 @@ class Scores:
         groups, missing = self.groups, self.products_of_means()
         # Every part is added to `half`, which with its transpose makes the mean products.
         if len(self.usual):
-            used = np.flatnonzero(mass[-1])
-            used = slice(used[0], used[-1] + 1)
+            with_mass = mass[-1].nonzero()[0]
+            used = slice(with_mass[0], with_mass[-1] + 1)
             summed = self.usual * (mass[-1] / 2)
             if len(groups.listed):
                 _add_by_node(self.first, self.targets, mass, self.derivatives, summed)

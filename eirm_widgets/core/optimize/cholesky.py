@@ -50,13 +50,6 @@ def invert(factor: Floats) -> Floats:
     return factor
 
 
-def times(lower: Floats, right: Floats) -> Floats:
-    """A lower triangular matrix times another."""
-    tiles = slices(len(lower), TILE)
-    parts = in_parallel(lambda tile: lower[tile, : tile.stop] @ right[: tile.stop], tiles)
-    return np.concatenate(list(parts))
-
-
 def _factor(matrix: Floats, diagonal: Floats) -> tuple[Floats, bool]:
     factor, failed = lapack.dpotrf(matrix, lower=1)
     if not failed and (factor.diagonal() ** 2 > SINGULAR * diagonal).all():

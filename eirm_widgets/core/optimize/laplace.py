@@ -7,14 +7,14 @@ then the residuals' covariance under the quadratic expansion at that mode.
 Every item has `size` residuals. They are the last coordinates, item by item.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from eirm_widgets.core.compiled import Floats, Ints
 from eirm_widgets.core.integration.normal import lower_triangle
 from eirm_widgets.core.likelihood.integral import NOT_WANTED
-from eirm_widgets.core.likelihood.objective import Evaluation, Objective, Wanted
+from eirm_widgets.core.likelihood.objective import Evaluation, Wanted
 from eirm_widgets.core.optimize import cholesky
 from eirm_widgets.core.optimize.linear import LinearObjective
 from eirm_widgets.core.optimize.newton import Bounds, maximise
@@ -23,6 +23,8 @@ from eirm_widgets.core.optimize.solution import DEVIANCE_ACCURACY, Solution, ref
 MAX_TURNS = 60
 #: The turns end when a new covariance would take less than this off the deviance.
 SETTLED = 1e-7
+#: Added to the residuals' variances while they are sought, so that their root has an inverse.
+FLOOR = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,20 +49,22 @@ def _scaled(table: Floats, root: Floats, first: int = 0) -> Floats:
 
 def _penalised(information: Floats, root: Floats, first: int = 0) -> Floats:
     """The information about standard normal residuals, with their prior's."""
-    scaled = _scaled(_scaled(information, root, first).T, root, first)
+    scaled = _scaled(information, root, first)
+    by_item = scaled[:, first:].reshape(len(scaled), -1, len(root))
+    by_item[:] = by_item * root if len(root) == 1 else by_item @ root
     scaled.flat[first * (len(scaled) + 1) :: len(scaled) + 1] += 1
     return scaled
 
 
 @dataclass
 class _Joint:
-    """The joint log density of the answers and of standard normal residuals, which `root` scales."""
+    """The log density of the answers and of standard normal residuals, which `root` scales."""
 
-    objective: Objective
+    objective: LinearObjective
     root: Floats
     first: int
     #: The answers' part, where the information was last worked out.
-    unscaled: Evaluation | None = None
+    unscaled: Evaluation = field(init=False)
 
     @property
     def costly(self) -> bool:
@@ -133,8 +137,9 @@ class _Expansion:
     def stride(self, point: Floats, direction: Floats) -> float:
         return np.abs(direction).max() / (0.2 + 0.6 * np.abs(point).max())
 
-    def _evaluate(self, root: Floats) -> Evaluation:
-        size, free = len(root), self._free
+    def _evaluate(self, factor_given: Floats) -> Evaluation:
+        size, free = len(factor_given), self._free
+        root = np.linalg.cholesky(factor_given @ factor_given.T + FLOOR * np.eye(size))
         factor = self._factor(free, root)
 
         def shrunk(vectors: Floats) -> Floats:
@@ -144,20 +149,18 @@ class _Expansion:
         left = (self._score - free @ modes).reshape(-1, size)
         # How each parameter moves one item's covariance [parameter, row, column].
         rows, columns = np.nonzero(np.tri(size))
-        moves = np.eye(size)[rows, :, None] * root.T[columns, None, :]
+        moves = np.eye(size)[rows, :, None] * factor_given.T[columns, None, :]
         moves = moves + moves.mT
         pulls = (left @ moves).reshape(len(moves), -1).T
         weighted = free @ pulls
         average_information = (pulls.T @ weighted - weighted.T @ shrunk(weighted)) / 2
 
-        information = free if self.restricted else self._known
-        factor = factor if self.restricted else self._factor(information, root)
+        factor = factor if self.restricted else self._factor(self._known, root)
         value = self._score @ modes / 2 - np.log(factor.diagonal()).sum()
-        spent = cholesky.times(cholesky.invert(factor), _scaled(information, root))
-        spent, items = spent.reshape(len(spent), -1, size), np.arange(len(left))
-        within = information.reshape(len(left), size, len(left), size)[items, :, items].sum(axis=0)
-        # The slope in the covariance itself.
-        slope = (left.T @ left - within + np.einsum("rij,rik->jk", spent, spent)) / 2
+        # The slope in the covariance itself, from what the answers leave of each prior.
+        inverse, to_logits = cholesky.invert(factor).reshape(-1, size), np.linalg.inv(root)
+        learnt = len(left) * np.eye(size) - inverse.T @ inverse
+        slope = (left.T @ left - to_logits.T @ learnt @ to_logits) / 2
         bending = 2 * slope[np.ix_(rows, rows)] * (columns[:, None] == columns)
         return Evaluation(
             float(value), (moves * slope).sum(axis=(1, 2)), average_information - bending
@@ -177,7 +180,7 @@ def solve_with_residuals(
 
     The first `n_fixed` coordinates are fixed effects, and the others of `plain` are variances.
     """
-    first, n_coordinates = len(plain.coordinates), objective.basis.shape[1]
+    first, n_coordinates = len(plain.coordinates), objective.size
     unbounded = np.full(n_coordinates - first, np.inf)
     bounds = Bounds(np.append(bounds.lower, -unbounded), np.append(bounds.upper, unbounded))
     fixed = np.flatnonzero(bounds.lower[:n_fixed] < bounds.upper[:n_fixed])
@@ -188,14 +191,13 @@ def solve_with_residuals(
     for _ in range(MAX_TURNS):
         optimum = maximise(joint, point, bounds, information)
         point, converged, at = optimum.point, optimum.converged, joint.unscaled
-        assert at is not None
         coordinates = joint.coordinates(point)
         expansion = _Expansion(at, coordinates, fixed, first)
         if not converged:
             break
         root, gain = expansion.best_root(joint.root)
         if gain < SETTLED and (root.any() or not joint.root.any()):
-            finer = replace(joint, objective=refined(joint.objective))
+            finer = _Joint(refined(joint.objective), joint.root, first)
             if (
                 2 * abs(finer.evaluate(point, Wanted.VALUE).value - optimum.evaluation.value)
                 < DEVIANCE_ACCURACY

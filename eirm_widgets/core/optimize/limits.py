@@ -63,7 +63,7 @@ class Limit:
 
 
 def find_limit(counts: Ints, variants: Variants, first_step: Ints, basis: Matrix) -> Limit | None:
-    """For answers `counts` [variant, category], and a well-scaled `basis` of the steps and shifts."""
+    """For `counts` [variant, category], and a well-scaled `basis` of the steps and shifts."""
     possible = variants.possible.copy()
     variant, category = np.nonzero(possible & counts.any(axis=1, keepdims=True))
     # What each category costs, in log odds, beyond one that was chosen on the same variant.

@@ -79,6 +79,11 @@ class LinearObjective:
     def costly(self) -> bool:
         return self.likelihood.costly
 
+    @property
+    def size(self) -> int:
+        """The number of coordinates."""
+        return self.likelihood.layout.size if self.basis is None else self.basis.shape[1]
+
     def parameters(self, point: Floats) -> Floats:
         moved = self._moves(point)
         return moved if self.offset is None else moved + self.offset

@@ -52,7 +52,7 @@ class Solution:
         return values, np.where(np.isfinite(values), np.sqrt(variances), np.nan)
 
     def limit_of(self, weights: Matrix | None, of: slice | Ints) -> Floats | float:
-        """0 for a weighted sum that is finite, ±∞ for one that is not, and NaN if it is undefined."""
+        """For each weighted sum: 0 if it is finite, ±∞, or NaN if it is undefined."""
         if self.limit is None:
             return 0.0
         loose = self.open_directions

@@ -1,4 +1,4 @@
-"""What the data cannot pin down: shifts that are not identified, and estimates that are infinite."""
+"""What the data cannot pin down: shifts that are not identified, and infinite estimates."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -67,7 +67,7 @@ def linear_limit(
 
 @dataclass(frozen=True)
 class Locations:
-    """Items with slopes, as far as shifts go: each has one place, and answers lie below or above it."""
+    """Items with slopes, as shifts see them: one place each, with answers below or above it."""
 
     counts: Ints  # [variant, (not at the top, not at the bottom)]
     variants: Variants
@@ -108,7 +108,7 @@ class Locations:
         return _limit(self.counts, self.variants, self.first_step, self.basis, shift_basis)
 
     def in_coordinates(self, limit: Limit, items: SlopeItems) -> Limit:
-        """An item's place moves with its intercepts. The shifts are held, as those have no one way."""
+        """An item's place moves with its intercepts, in no one way. So only shifts are held."""
         by_item = np.zeros((self.n_items, limit.open.shape[1]))
         by_item[self.free] = limit.open[: len(self.free)]
         by_parameter = (

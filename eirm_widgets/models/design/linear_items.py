@@ -49,7 +49,8 @@ class LinearItems:
             self.span, self._to_effects = orthonormal.span, orthonormal.to_effects
         #: The same before anchors restrict it.
         self.unanchored_span = self.span
-        self.basis, self.offset = self.span, None
+        self.basis = self.span
+        self.offset: Floats | None = None
         #: What anchors add to the effects, and to the steps that those construct.
         self._effect_offsets: Floats | float = 0.0
         self.step_offsets: Floats | float = 0.0
@@ -173,10 +174,10 @@ def _rough_start(answers: Answers, max_scores: Ints, exists: Flags) -> tuple[Flo
     means = (sums + max_scores * 1e-3) / (n_answers + 2e-3)
     squares = (counts @ (scores * scores) - means * sums).sum()
     if answers.is_complete:
-        above, n_pairs = tally.totals - means.sum(), tally.n_answers * (answers.n_items - 1)
+        above, n_pairs = tally.totals - means.sum(), tally.n_answers * (answers.n_items - 1.0)
     else:
         above = answers.sum_by_row(scores - means[:, None])
-        n_pairs = tally.n_answered @ (tally.n_answered - 1.0)
+        n_pairs = float(tally.n_answered @ (tally.n_answered - 1.0))
     variance = max(squares / tally.n_answers, 1e-6)
     share = min(max((above @ above - squares) / max(n_pairs, 1) / variance, 0.0), 0.7)
     overall = min(max(share / (variance * (1 - share) ** 2), 0.1), 9.0)

@@ -137,6 +137,8 @@ class SlopeItems:
                 )
         for item in np.flatnonzero(self.possible.sum(axis=1) <= self.data.max_scores).tolist():
             by_item[item] = self._with_limits(item, by_item[item])
+        if self.data.keys is not None:
+            by_item = [self._named_by_option(item, each) for item, each in enumerate(by_item)]
         estimates, errors = np.array([pair for each in by_item for pair in each.values()]).T
         items = np.arange(len(by_item)).repeat([len(each) for each in by_item])
         return Parameters(items, [name for each in by_item for name in each], estimates, errors)
@@ -191,7 +193,7 @@ class SlopeItems:
         return laid_out, batches, np.array(list("".join(by_item)))
 
     def _anchored_places(self) -> Iterator[tuple[int, int, float]]:
-        """Each anchor's parameter, its item's slope, and its value. For a step, that is per slope."""
+        """The places of each anchor's parameter and of its item's slope, and its value."""
         assert self.anchors is not None
         for item, step, value in zip(*self.anchors, strict=True):
             if not self.possible[item].any():
@@ -293,6 +295,17 @@ class SlopeItems:
             errors[errors == 0] = np.nan
         errors[errors < 1e-10], errors[~np.isfinite(estimates)] = 0, np.nan
         return estimates.tolist(), errors.tolist()
+
+    def _named_by_option(
+        self, item: int, by_name: dict[str, tuple[float, float]]
+    ) -> dict[str, tuple[float, float]]:
+        """`a3` becomes `a4` if the third option is written 4, and `a[C]` if it is C."""
+        labels = self.data.coded.labels_of(item)
+        endings = {
+            str(place): label if label.isdigit() else f"[{label}]"
+            for place, label in enumerate(labels, 1)
+        }
+        return {name[0] + endings.get(name[1:], ""): pair for name, pair in by_name.items()}
 
     def _with_limits(
         self, item: int, finite: dict[str, tuple[float, float]]

@@ -93,7 +93,7 @@ class ItemCurves:
 
     @property
     def precision(self) -> float:
-        """The narrowest feature of the likelihood of one answer to each item, as a grid takes it."""
+        """For a grid: the narrowest feature of the likelihood of one answer to each item."""
         return float(self._surveyed.sum(axis=0).max() + 4 * self._surveyed.max())
 
     @cached_property

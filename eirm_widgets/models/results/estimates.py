@@ -390,6 +390,7 @@ class Estimates:
         if self.laplace is None:
             return self.explained_steps
         objective, n_steps = self.solution.objective, self.problem.items.items.n_parameters
+        assert objective.basis is not None
         values, errors = self.solution.estimate(objective.basis[:n_steps], slice(None))
         return values + (0 if objective.offset is None else objective.offset[:n_steps]), errors
 

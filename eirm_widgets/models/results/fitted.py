@@ -39,9 +39,8 @@ class Fit(Estimates):
         """Each parameter, with its Wald test and 95% interval."""
         *labels, steps = list(zip(*self.columns, strict=True))[:5] or [()] * 5
         numbers = np.array([step or 0 for step in steps], np.int64)
-        tests = inference.wald_columns(
-            *(each.copy() for each in self.effect_estimates), self.effect_df
-        )
+        estimates, errors = self.effect_estimates
+        tests = inference.wald_columns(estimates.copy(), errors.copy(), self.effect_df)
         columns = [
             *(pd.array(each, _TEXT) for each in labels),
             pd.arrays.IntegerArray(numbers, numbers == 0),

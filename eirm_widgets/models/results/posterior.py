@@ -74,10 +74,11 @@ class Posterior:
 
         means = fit.person_means(data) if use_persons and data is not None else None
         #: The prior.
-        self.means, self.covariance = means, fit.covariance_of_traits.copy()
+        self.covariance = fit.covariance_of_traits.copy()
         if means is None:
             mean, sd = fit.population
-            self.means, self.covariance[0, 0] = np.full(self.n_persons, mean), sd**2
+            means, self.covariance[0, 0] = np.full(self.n_persons, mean), sd**2
+        self.means: Floats = means
 
     @property
     def n_answers(self) -> Ints:
@@ -133,7 +134,7 @@ class Posterior:
             )
 
     def variants_of(self, rows: Ints, items: Ints) -> Ints:
-        classes = 0 if self.classes is None else self.classes.of_row[rows]
+        classes = rows * 0 if self.classes is None else self.classes.of_row[rows]
         if self.met.answers is self.answers:
             return items
         return self.met.find(classes, items, self.answers.n_items)
@@ -236,13 +237,13 @@ class Posterior:
                 shifts + curves.origin - middle,
                 root @ nodes.z,
             )
-            yield density, np.exp(logs[0])
+            yield np.asarray(density), np.exp(logs[0])
 
     def _cholesky(self, floor: float) -> Floats:
         """A factor of the core's traits' covariance, less what the core adds to it."""
         to_core = np.linalg.inv(self.fit.traits.from_core)
         variances, axes = np.linalg.eigh(to_core @ self.covariance @ to_core.T)
-        return np.linalg.qr((axes * np.sqrt((variances - floor**2).clip(0))).T, mode="r").T
+        return np.linalg.qr((axes * np.sqrt((variances - floor**2).clip(0))).T).R.T
 
     def _shared(
         self, groups: Ints, variants: Ints, scores: Ints

@@ -151,7 +151,8 @@ def _basis(posterior: Posterior, method: str, use_persons: bool) -> str:
         return f"{name}. They use no prior{', and so not the regression' * bool(regressed)}."
     if regressed and use_persons:
         return f"{name}. The regression on person variables sets each person's prior mean."
-    prior = f"the prior N({posterior.means[0]:z.3g}, {round(posterior.covariance[0, 0], 5):.3g}) for everyone"
+    mean, variance = posterior.means[0], round(posterior.covariance[0, 0], 5)
+    prior = f"the prior N({mean:z.3g}, {variance:.3g}) for everyone"
     return f"{name}, with {prior}.{' They do not use the regression.' * bool(regressed)}"
 
 
