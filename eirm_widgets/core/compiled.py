@@ -44,18 +44,25 @@ def _source_digest() -> str:
 
 
 _SOURCE = _source_digest()
+# Sums may be reordered, which lets them vectorise. Infinity and NaN keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True,
+}  # fmt: skip
 
 
 def kernel(function: Function) -> Function:
     # numba files its cache by this name, and by itself misses a change in a file that is called.
     function.__qualname__ += f"_{_SOURCE}"
-    # Sums may be reordered, which lets them vectorise. Infinity and NaN keep their meaning.
-    compile_it = numba.njit(
-        cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}
-    )
-    return cast(Function, compile_it(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def inner(function: Function) -> Function:
+    """For a part of other kernels. With no way in from Python, it compiles sooner."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
     """For a part of other kernels that is too short to pay for a call."""
-    return cast(Function, numba.njit(forceinline=True, error_model="numpy")(function))
+    return cast(
+        Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    )

@@ -129,7 +129,9 @@ def _mirrored(problem: Problem, items: SlopeItems, solution: Solution) -> Floats
     if slopes @ rough > 0.8 * np.linalg.norm(slopes) * np.linalg.norm(rough):
         return None
     integrals = solution.objective.likelihood.integrals(solution.parameters)
-    theta = np.concatenate([integral.traits()[0][:, 0] for integral in integrals])
+    theta = np.concatenate(
+        [integral.posteriors.traits(block.groups.sizes)[0][:, 0] for block, integral in integrals]
+    )
     if items.rough_theta @ theta[problem.grouping.of_person][problem.data.person_of_row] >= 0:
         return None
     turned[layout.items.stop : layout.cholesky.start] = True

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from eirm_widgets.core.compiled import Floats
-from eirm_widgets.core.families.items import Variants
+from eirm_widgets.core.families.items import NO_SHIFTS, Variants
 from eirm_widgets.core.integration.normal import LARGEST_SD
 from eirm_widgets.core.likelihood.blocks import Grouping, Population
 from eirm_widgets.core.likelihood.marginal import Layout, Likelihood
@@ -45,7 +45,7 @@ class PersonSide:
     classes: Classes | None
     met: Met
     #: Variants that every shift treats alike share one. The basis is [shift, coordinate].
-    shift_of_variant: np.ndarray | None
+    shift_of_variant: np.ndarray
     shift_basis: Matrix
 
     @classmethod
@@ -61,7 +61,7 @@ class PersonSide:
         classes = Classes(shifts.terms, data) if shifts.terms else None
         met = Met.of(data.coded.answers, classes, data.person_of_row if data.facet_names else None)
         if classes is None:
-            return cls(shifts, regressed, traits, None, met, None, np.empty((0, 0)))
+            return cls(shifts, regressed, traits, None, met, NO_SHIFTS, np.empty((0, 0)))
         first, shared = distinct(
             met.classes, *(each.item_kinds[met.items] for each in shifts.terms)
         )

@@ -65,7 +65,7 @@ def test_each_family_has_the_derivatives_of_its_value(model, keywords):
     problem = compile_problem(data, Spec.of(model, **keywords))
     objective, start = problem.objective(), problem.start()
     point = start + np.random.default_rng(0).uniform(0, 0.08, len(start))
-    objective.likelihood.grids = [Grid(30.0, may_coarsen=0) for _ in objective.likelihood.grids]
+    objective.likelihood.grids = [Grid.tight(30.0).finer() for _ in objective.likelihood.grids]
     here = objective.evaluate(point, Wanted.INFORMATION)
     slopes = plain.numerical_gradient(
         lambda x: objective.evaluate(x, Wanted.VALUE).value, point, 1e-5
@@ -104,8 +104,8 @@ def test_the_fast_paths_agree_with_the_general_one(model, keywords, missing):
     assert not grouping.by_total
     assert not any(len(block.groups.usual) for block in grouping.blocks)
     # No node is skipped, however low the posterior is there.
-    general.grids = [Grid(30.0, negligible=60.0) for _ in general.grids]
-    fast.grids = [Grid(30.0) for _ in fast.grids]
+    general.grids = [Grid.tight(30.0, negligible=60.0) for _ in general.grids]
+    fast.grids = [Grid.tight(30.0) for _ in fast.grids]
     one, other = (each.evaluate(point, Wanted.INFORMATION) for each in (fast, general))
     assert one.value == pytest.approx(other.value, abs=1e-7)
     assert_allclose(one.gradient, other.gradient, atol=1e-6)

@@ -12,7 +12,7 @@ from scipy.special import chdtri, ndtri, softmax
 from eirm_widgets.analysis.diagnostics.item_curves import CurveKind, as_curves
 from eirm_widgets.analysis.planning.predictor import Predictor, predictor_of
 from eirm_widgets.core.compiled import Floats
-from eirm_widgets.core.integration.grid import Grid
+from eirm_widgets.core.integration.grid import Grid, nodes_of
 from eirm_widgets.display import Part, Readable
 from eirm_widgets.errors import InputError
 from eirm_widgets.models.results.prediction import Prediction
@@ -67,7 +67,12 @@ class ItemDesign(Readable):
         found = np.full((3, len(self.categories)), np.nan)
         if (variance := self.predictor.variance) is not None:
             sd = max(np.sqrt(variance), 1e-6)
-            theta = sd * Grid(len(self.categories) - 1, negligible=14).nodes([sd]).z[0]
+            theta = (
+                sd
+                * nodes_of(
+                    Grid.tight(len(self.categories) - 1, negligible=14.0), np.array([sd]), 0.0
+                ).z[0]
+            )
             weights = softmax(-0.5 * (theta / sd) ** 2)
             found = self._summary((weights @ self._chances(self.predictor.mean_theta + theta)).T)
         labels = {"category": range(len(self.categories)), "label": self.categories}

@@ -1,13 +1,12 @@
 """Items on nodes: log-probabilities, their derivatives, and the curvature if θ were known."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from eirm_widgets.core.compiled import Flags, Floats, Ints, inlined, kernel
+from eirm_widgets.core.compiled import Floats, Ints, inlined, kernel
 from eirm_widgets.core.families import links
-from eirm_widgets.core.families.items import Items, Variants
+from eirm_widgets.core.families.items import NO_SHIFTS, Items, Variants
 from eirm_widgets.core.families.links import Scratch
 from eirm_widgets.core.lanes import WIDTH, larger, largest, load, spread, store, total
 
@@ -27,48 +26,6 @@ class Rows(NamedTuple):
     by_total: bool
 
 
-class Tables(NamedTuple):
-    logs: Floats  # [row, node]
-    derivatives: Floats
-    #: The most information about η that all variants give together, and that one gives.
-    information: tuple[float, float]
-    #: The fastest that any log odds change with η.
-    steepness: float
-
-
-@dataclass
-class Curves:
-    """Variants at given parameters, on nodes `theta` [trait, node] that come in whole blocks."""
-
-    items: Items
-    parameters: Floats
-    variants: Variants
-    shifts: Floats  # [variant]
-    theta: Floats
-
-    def tabulate(self, rows: Rows, by: int) -> Tables:
-        n_nodes = self.theta.shape[1]
-        logs = np.empty((rows.first[-1], n_nodes))
-        derivatives = np.empty((rows.first_derivative[-1], n_nodes)) if by else _NO_TABLE
-        together, single, steepness = self._visit(
-            rows, by, logs, derivatives, _NO_TABLE, _NO_TARGETS, _NO_TABLE
-        )
-        return Tables(logs, derivatives, (together, single), steepness)
-
-    def add_curvature(self, rows: Rows, mass: Floats, targets: Ints, information: Floats) -> None:
-        """Add what `mass` [row, node] answers would tell, at each derivative's target."""
-        by = BY_PARAMETERS + BY_SHIFT * (self.variants.shift is not None)
-        self._visit(rows, by, _NO_TABLE, _NO_TABLE, mass, targets, information)
-
-    def _visit(self, rows: Rows, by: int, *arrays: Floats) -> tuple[float, float, float]:
-        items, variants = self.items, self.variants
-        return _visit(
-            items.link, items.first_logit, items.first_parameter, items.gains, self.parameters,
-            variants.item, variants.possible, variants.loadings, self.shifts, self.theta,
-            *rows, by, *arrays,
-        )  # fmt: skip
-
-
 def log_probabilities(
     items: Items, parameters: Floats, variants: Variants, shifts: Floats, theta: Floats,
     *, with_gradients: bool = False,
@@ -78,15 +35,19 @@ def log_probabilities(
     whole_blocks = np.zeros((len(theta), n_nodes - n_nodes % -WIDTH))
     whole_blocks[:, :n_nodes] = theta
     rows = Rows(np.arange(n_variants + 1) * size, np.arange(n_variants * size + 1), False)
-    curves = Curves(items, np.array(parameters), variants, shifts, whole_blocks)
-    tables = curves.tabulate(rows, BY_SHIFT * with_gradients)
+    logs = np.empty((n_variants * size, whole_blocks.shape[1]))
+    derivatives = np.empty_like(logs) if with_gradients else _NO_TABLE
+    visit(
+        items, np.array(parameters), variants, shifts, whole_blocks, rows, BY_SHIFT * with_gradients,
+        logs, derivatives, _NO_TABLE, _NO_TARGETS, _NO_TABLE,
+    )  # fmt: skip
     categories = items.categories[variants.item]
     places = rows.first[:-1, None] + np.maximum(categories, 0)
     table = np.empty((1 + with_gradients, n_variants, size, n_nodes))
-    table[0] = tables.logs[places, :n_nodes]
+    table[0] = logs[places, :n_nodes]
     table[0, categories < 0] = -np.inf
     if with_gradients:
-        table[1] = tables.derivatives[places, :n_nodes]
+        table[1] = derivatives[places, :n_nodes]
         table[1, categories < 0] = 0
         table[1] *= -1
     return table
@@ -96,19 +57,25 @@ def category_probabilities(steps: Any, theta: Any) -> Floats:
     """One partial credit item's probabilities [θ, category], from its step difficulties."""
     steps, theta = np.asarray(steps, float), np.asarray(theta, float).reshape(1, -1)
     possible = np.ones((1, len(steps) + 1), bool)
-    variants = Variants(np.zeros(1, np.int64), None, np.ones((1, 1)), possible)
+    variants = Variants(np.zeros(1, np.int64), NO_SHIFTS, np.ones((1, 1)), possible)
     items = Items.rasch_family(np.array([len(steps)]))
     return np.exp(log_probabilities(items, steps, variants, np.zeros(1), theta)[0, 0]).T
 
 
 @kernel
-def _visit(
-    link: int, first_logit: Ints, first_parameter: Ints, gains: Floats, parameters: Floats,
-    item_of: Ints, possible: Flags, loadings: Floats, shifts: Floats, theta: Floats,
-    first_row: Ints, first_derivative: Ints, by_total: bool, by: int, logs: Floats,
-    derivatives: Floats, mass: Floats, targets: Ints, information: Floats,
+def visit(
+    items: Items, parameters: Floats, variants: Variants, shifts: Floats, theta: Floats, rows: Rows,
+    by: int, logs: Floats, derivatives: Floats, mass: Floats, targets: Ints, information: Floats,
 ) -> tuple[float, float, float]:  # fmt: skip
-    """Fill `logs` and `derivatives` or, given `mass`, add to `information`."""
+    """Fill `logs` and `derivatives` [row, node], on nodes `theta` [trait, node] in whole blocks.
+
+    Given `mass` [row, node], add instead what those answers would tell to `information`, at each
+    derivative's target. It returns the most information about η that all variants give together,
+    the most that one gives, and the fastest that any log odds change with η.
+    """
+    link, _, first_logit, first_parameter, gains = items
+    item_of, _, loadings, possible = variants
+    first_row, first_derivative, by_total = rows
     room = possible.shape[1] + 1
     small, large = np.zeros((4, room, WIDTH)), np.zeros((5, room, room, WIDTH))
     numbers, together = np.zeros((4, room)), np.zeros((1, theta.shape[1]))

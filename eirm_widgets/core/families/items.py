@@ -1,7 +1,5 @@
 """Items as arrays, and the variants of them that persons meet."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +8,11 @@ from eirm_widgets.core.compiled import Flags, Floats, Ints
 from eirm_widgets.core.families.links import ADJACENT, GUESSING
 from eirm_widgets.core.runs import category_mask, starts
 
+#: The `shift` of variants that have none.
+NO_SHIFTS = np.empty(0, np.int64)
 
-@dataclass(frozen=True, eq=False)
-class Items:
+
+class Items(NamedTuple):
     """Logit j of an item is gain(j) × slope × η − intercept(j), where η is what θ and shifts give.
 
     An item's parameters are its slopes and then its intercepts. It has no slope, one for all its
@@ -33,11 +33,11 @@ class Items:
         categories = np.where(exists, np.arange(exists.shape[1]), -1)
         return cls(ADJACENT, categories, first, first, np.ones(first[-1]))
 
-    @cached_property
+    @property
     def n_parameters(self) -> int:
         return int(self.first_parameter[-1])
 
-    @cached_property
+    @property
     def totals_suffice(self) -> bool:
         """Without slopes, answers bear on θ through their total alone."""
         return self.n_parameters == len(self.gains)
@@ -53,11 +53,11 @@ class Variants(NamedTuple):
 
     item: Ints
     #: Which of the likelihood's shifts each has, if it has any.
-    shift: Ints | None
+    shift: Ints
     loadings: Floats  # [variant, trait]
     #: Categories that are not possible have probability 0 [variant, category].
     possible: Flags
 
     def take(self, kept: Ints) -> "Variants":
-        shift = None if self.shift is None else self.shift[kept]
+        shift = self.shift[kept] if len(self.shift) else NO_SHIFTS
         return Variants(self.item[kept], shift, self.loadings[kept], self.possible[kept])

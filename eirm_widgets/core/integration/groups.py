@@ -1,11 +1,10 @@
 """Persons who share one posterior, and the rows of the tables that each such group lists."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from eirm_widgets.core.compiled import Floats, Ints, kernel
+from eirm_widgets.core.compiled import Floats, Ints, inner, kernel
 from eirm_widgets.core.lanes import WIDTH, load, store
 from eirm_widgets.core.runs import runs, starts
 
@@ -13,8 +12,7 @@ from eirm_widgets.core.runs import runs, starts
 NO_USUAL = np.empty(0, np.int64)
 
 
-@dataclass(frozen=True, eq=False)
-class Groups:
+class Groups(NamedTuple):
     """Group g lists the rows `listed[first_listed[g]:first_listed[g + 1]]`, in order.
 
     If `usual` is empty, a group lists what it answered. Otherwise it lists only how it differs from
@@ -31,11 +29,6 @@ class Groups:
     listed: Ints
     usual: Ints
 
-    @cached_property
-    def n_persons(self) -> float:
-        return float(self.sizes.sum())
-
-    @cached_property
     def listers(self) -> tuple[Ints, Ints]:
         """The lists turned round: where each row's run starts, and the groups that list it."""
         first = starts(np.bincount(self.listed, minlength=self.n_rows))
@@ -47,9 +40,8 @@ class Groups:
         """One group in so many, weighted to stand for all."""
         kept = np.arange(stride // 2, len(self.sizes), stride)
         lengths = np.diff(self.first_listed)[kept]
-        return replace(
-            self,
-            sizes=self.sizes[kept] * (self.n_persons / self.sizes[kept].sum()),
+        return self._replace(
+            sizes=self.sizes[kept] * (self.sizes.sum() / self.sizes[kept].sum()),
             totals=self.totals[kept],
             covariates=self.covariates[kept],
             first_listed=starts(lengths),
@@ -57,13 +49,13 @@ class Groups:
         )
 
 
-@kernel
+@inner
 def subtract_usual(table: Floats, first: Ints, usual: Ints, targets: Ints, sums: Floats) -> None:
     """Add the usual rows to their `targets` in `sums`, and leave what listing each row adds.
 
     Row r of the groups owns the run of the table from `first[r]`.
     """
-    for is_usual in (False, True):
+    for is_usual in range(2):
         for row in range(len(usual)):
             if (usual[row] == row) != is_usual:
                 continue
@@ -78,18 +70,22 @@ def subtract_usual(table: Floats, first: Ints, usual: Ints, targets: Ints, sums:
                         store(table, (line, node), load(table, (line, node)) - values)
 
 
-@kernel
-def mass_by_answer(usual: Ints, mass: Floats) -> None:
-    """Turn the mass of those who list each row into that of those who gave its answer."""
-    everybody = len(mass) - 1
-    for is_usual in (True, False):
+@inner
+def mass_by_answer(usual: Ints, listing: Floats) -> Floats:
+    """From the mass of those who list each row, and last of all, that of those who gave it."""
+    mass, everybody = np.empty(listing.shape), len(listing) - 1
+    for node in range(0, mass.shape[1], WIDTH):
+        for row in range(everybody):
+            listed = load(listing, (row, node))
+            is_usual = len(usual) > 0 and usual[row] == row
+            store(
+                mass, (row, node), load(listing, (everybody, node)) - listed if is_usual else listed
+            )
         for row in range(len(usual)):
-            if (usual[row] == row) == is_usual:
-                source, target = everybody if is_usual else usual[row], usual[row]
-                for node in range(0, mass.shape[1], WIDTH):
-                    store(
-                        mass, (target, node), load(mass, (source, node)) - load(mass, (row, node))
-                    )
+            if usual[row] != row:
+                cell = usual[row], node
+                store(mass, cell, load(mass, cell) - load(listing, (row, node)))
+    return mass
 
 
 @kernel

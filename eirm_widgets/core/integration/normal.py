@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eirm_widgets.core.compiled import Floats, kernel
+from eirm_widgets.core.compiled import Floats, inner
 
 #: An SD near the first counts as 0, and one that reaches the second as infinite.
 SMALLEST_SD, LARGEST_SD = 1e-4, 60.0
@@ -26,17 +26,6 @@ class Normal(NamedTuple):
     curvature: Floats
 
 
-def normal(cholesky: Floats, n_traits: int, floor: float) -> Normal:
-    n_terms = n_traits * n_traits
-    distribution = Normal(
-        np.zeros((n_traits, n_traits)),
-        np.empty((len(cholesky), n_terms)),
-        np.empty((len(cholesky), len(cholesky), n_terms)),
-    )
-    _fill_normal(cholesky, floor, np.zeros((3, n_traits, n_traits)), *distribution)
-    return distribution
-
-
 def lower_triangle(values: Floats) -> Floats:
     """The square table with these values in its lower triangle."""
     size = int((2 * len(values)) ** 0.5)
@@ -45,11 +34,16 @@ def lower_triangle(values: Floats) -> Floats:
     return table
 
 
-@kernel
-def _fill_normal(
-    cholesky: Floats, floor: float, scratch: Floats, root: Floats, scores: Floats, curvature: Floats
-) -> None:
-    size, factor, inverse, whitened = len(root), scratch[0], scratch[1], scratch[2]
+@inner
+def normal_of(cholesky: Floats, size: int, floor: float) -> Normal:
+    """With no parameters, it is the standard normal."""
+    n_parameters, root = len(cholesky), np.zeros((size, size))
+    scores = np.zeros((n_parameters, size * size))
+    curvature = np.zeros((n_parameters, n_parameters, size * size))
+    if not n_parameters:
+        root[0, 0] = 1
+        return Normal(root, scores, curvature)
+    factor, inverse, whitened = np.zeros(root.shape), np.zeros(root.shape), np.zeros(root.shape)
     for row in range(size):
         for column in range(row + 1):
             factor[row, column] = cholesky[row * (row + 1) // 2 + column]
@@ -90,3 +84,4 @@ def _fill_normal(
                 for k in range(size):
                     value += 4 * scores[one, d * size + k] * scores[other, k * size + e]
                 curvature[one, other, term] = curvature[other, one, term] = value
+    return Normal(root, scores, curvature)

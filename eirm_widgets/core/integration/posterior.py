@@ -3,106 +3,56 @@
 log density[group, node] = totals[group] · θ[node] + Σ table[listed row, node] + log prior
 """
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from eirm_widgets.core.compiled import Floats, Ints, inlined, kernel
+from eirm_widgets.core.compiled import Floats, Ints, inlined, inner, kernel
 from eirm_widgets.core.integration.grid import Nodes
 from eirm_widgets.core.integration.groups import Groups
 from eirm_widgets.core.lanes import WIDTH, exp, larger, largest, load, spread, store, total
 
-_EVERYBODY = np.empty(0)
 
-
-@dataclass
-class Posteriors:
+class Posteriors(NamedTuple):
     """Group g has `weights[first_weight[g]:first_weight[g + 1]]` from node `first_node[g]` on.
 
     A group's weights sum to its size, and come in whole blocks.
     """
 
-    groups: Groups
-    nodes: Nodes
-    #: Each group's prior mean on the first axis.
-    means: Floats
-    log_marginal: float
     first_node: Ints
     first_weight: Ints
     weights: Floats
+    #: The nodes on standard normal axes, and as traits: θ = root z, plus `origin` on the first.
+    z: Floats
+    theta: Floats
+    root: Floats
+    origin: float
+    #: Each group's prior mean on the first axis.
+    means: Floats
 
-    def mass(
-        self, weights: Floats, factors: Floats = _EVERYBODY, *, listers: bool = True
-    ) -> Floats:
-        """Sum `weights` at each node over the `listers` of each row, and last over all.
-
-        Each group's may be multiplied by a factor.
-        """
-        groups = self.groups
-        mass = np.zeros((groups.n_rows * listers + 1, self.nodes.z.shape[1]))
-        _add_mass(
-            groups.first_listed, groups.listed, self.first_node, self.first_weight, weights,
-            factors, mass,
-        )  # fmt: skip
-        return mass
-
-    def moments(self, weights: Floats) -> Floats:
-        """Each group's weighted sums [term, group] of the terms ε and εεᵀ − 1, for ε = z − mean."""
-        n_axes = len(self.nodes.z)
-        moments = np.empty((n_axes * (n_axes + 1), len(self.means)))
-        _fill_moments(
-            self.first_node, self.first_weight, weights, self.nodes.z, self.means, moments
+    def traits(self, sizes: Floats) -> tuple[Floats, Floats]:
+        """Each group's posterior mean [group, trait] and covariance [group, trait, trait]."""
+        root, terms = self.root, (moments(self, self.weights) / sizes).T
+        means, products = terms[:, : len(root)], terms[:, len(root) :].reshape(-1, *root.shape)
+        covariances = products + np.eye(len(root)) - means[:, :, None] * means[:, None]
+        means = means @ root.T
+        means[:, 0] += self.origin + root[0, 0] * self.means
+        return means, (covariances.reshape(len(means), -1) @ np.kron(root, root).T).reshape(
+            products.shape
         )
-        return moments
 
-    def tilted(self, term: int, moments: Floats) -> Floats:
-        """The weights times a term less its mean. Sums with these are covariances with the term."""
-        tilted = np.empty_like(self.weights)
-        _tilt(
-            self.first_node, self.first_weight, self.weights, self.nodes.z, self.means, term,
-            moments[term], self.groups.sizes, tilted,
-        )  # fmt: skip
-        return tilted
-
-    def left_out(
-        self, groups: Ints, variants: Ints, scores: Ints, chances: Floats, theta: Floats
-    ) -> Floats:
-        """Take one answer out of each of these posteriors, and average over what is left.
+    def left_out(self, groups: Ints, variants: Ints, scores: Ints, chances: Floats) -> Floats:
+        """Take one answer out of each of these groups' posteriors, and average over what is left.
 
         `chances` is [variant, category, node]. The result has a row for each answer: the mean of
-        each category's chance, and then of each row of `theta`.
+        each category's chance, and then of each trait.
         """
-        means = np.empty((len(groups), chances.shape[1] + len(theta)))
+        means = np.empty((len(groups), chances.shape[1] + len(self.theta)))
         _fill_left_out(
             groups, variants, scores, self.first_node, self.first_weight, self.weights, chances,
-            theta, np.empty(theta.shape[1]), means,
+            self.theta, np.empty(self.theta.shape[1]), means,
         )  # fmt: skip
         return means
-
-
-def posteriors(
-    groups: Groups, nodes: Nodes, theta: Floats, means: Floats, start: Floats, table: Floats,
-    *, one_peak: bool,
-) -> Posteriors:  # fmt: skip
-    """Where every density has `one_peak`, only the nodes round it are worked out.
-
-    `start` is the part of the log density that all groups share.
-    """
-    n_groups, n_nodes = len(means), len(start)
-    first_node, first_weight = np.empty(n_groups, np.int64), np.zeros(n_groups + 1, np.int64)
-    room = min(48 * nodes.width, n_nodes) if one_peak else n_nodes
-    while True:
-        weights = np.empty(n_groups * room + n_nodes)
-        log_marginal = _fill_posteriors(
-            groups.totals, means, groups.sizes, groups.first_listed, groups.listed, nodes.z, theta,
-            start, table, nodes.width, nodes.negligible, one_peak, np.empty(n_nodes),
-            first_node, first_weight, weights,
-        )  # fmt: skip
-        if first_weight[-1] >= 0:
-            used = weights[: first_weight[-1]]
-            return Posteriors(groups, nodes, means, log_marginal, first_node, first_weight, used)
-        room = min(4 * room, n_nodes)
 
 
 @inlined
@@ -113,13 +63,21 @@ def _highest(logs: Floats, first: int, width: int) -> float:
     return highest
 
 
-@kernel
-def _fill_posteriors(
-    totals: Floats, means: Floats, sizes: Floats, first_listed: Ints, listed: Ints, z: Floats,
-    theta: Floats, start: Floats, table: Floats, width: int, negligible: float, one_peak: bool,
-    logs: Floats, first_node: Ints, first_weight: Ints, weights: Floats,
-) -> float:  # fmt: skip
+@inner
+def posteriors(
+    groups: Groups, nodes: Nodes, theta: Floats, root: Floats, origin: float, means: Floats,
+    table: Floats, one_peak: bool,
+) -> tuple[float, Posteriors]:  # fmt: skip
+    """The log of all groups' marginal likelihood, and their posteriors.
+
+    The nodes' log weights hold all of the log density that the groups share. Where every density
+    has `one_peak`, only the nodes round it are worked out.
+    """
+    _, sizes, totals, _, first_listed, listed, _ = groups
+    z, start, width, negligible = nodes
     log_marginal, n_nodes, stride = 0.0, len(start), max(width, WIDTH)
+    first_node, first_weight = np.empty(len(sizes), np.int64), np.zeros(len(sizes) + 1, np.int64)
+    logs, weights = np.empty(n_nodes), np.empty(len(sizes) * min(48 * width, n_nodes) + n_nodes)
     low, high = 0, n_nodes
     for group in range(len(sizes)):
         # Start where the last group's posterior lay, and widen that until both ends are low.
@@ -154,8 +112,9 @@ def _fill_posteriors(
         offset = first_weight[group] - low
         first_node[group], first_weight[group + 1] = low, offset + high
         if offset + high > len(weights):
-            first_weight[-1] = -1
-            return np.nan
+            kept, weights = weights, np.empty(2 * len(weights))
+            for place in range(0, offset + low, WIDTH):
+                store(weights, place, load(kept, place))
         areas = spread(0.0)
         for node in range(low, high, WIDTH):
             block = exp(load(logs, node) - top)
@@ -168,15 +127,25 @@ def _fill_posteriors(
             store(weights, place, load(weights, place) * scale)
         if width > 1:
             low, high = low - low % width, high - high % -width
-    return log_marginal
+    return log_marginal, Posteriors(
+        first_node, first_weight, weights[: first_weight[-1]], z, theta, root, origin, means
+    )
 
 
-@kernel
-def _add_mass(
-    first_listed: Ints, listed: Ints, first_node: Ints, first_weight: Ints, weights: Floats,
-    factors: Floats, mass: Floats,
-) -> None:  # fmt: skip
-    everybody = len(mass) - 1
+@inner
+def mass(groups: Groups, of: Posteriors, weights: Floats, factors: Floats, by_row: bool) -> Floats:
+    """Sum `weights` at each node over those who list each row, if `by_row`, and last over all.
+
+    If there are `factors`, each group's weights are multiplied by one.
+    """
+    first_listed, listed, first_node, first_weight = (
+        groups.first_listed,
+        groups.listed,
+        of.first_node,
+        of.first_weight,
+    )
+    everybody = groups.n_rows * by_row
+    sums = np.zeros((everybody + 1, of.z.shape[1]))
     for group in range(len(first_node)):
         factor, node = factors[group] if len(factors) else 1.0, first_node[group]
         first, end = (
@@ -185,11 +154,12 @@ def _add_mass(
         )
         for place in range(first_weight[group], first_weight[group + 1], WIDTH):
             block = load(weights, place) * factor
-            store(mass, (everybody, node), load(mass, (everybody, node)) + block)
+            store(sums, (everybody, node), load(sums, (everybody, node)) + block)
             for position in range(first, end):
                 cell = listed[position], node
-                store(mass, cell, load(mass, cell) + block)
+                store(sums, cell, load(sums, cell) + block)
             node += WIDTH
+    return sums
 
 
 @inlined
@@ -202,31 +172,52 @@ def _term(z: Floats, node: int, mean: float, one: int, other: int) -> Any:
 
 
 @kernel
-def _fill_moments(
-    first_node: Ints, first_weight: Ints, weights: Floats, z: Floats, means: Floats, moments: Floats
-) -> None:
-    for term in range(len(moments)):
+def moments(of: Posteriors, weights: Floats) -> Floats:
+    """Each group's weighted sums [term, group] of the terms ε and εεᵀ − 1, for ε = z − mean."""
+    first_node, first_weight, z, means = of.first_node, of.first_weight, of.z, of.means
+    table = np.empty((len(z) * (len(z) + 1), len(means)))
+    for term in range(len(table)):
         one, other = term % len(z), term // len(z) - 1
         for group in range(len(means)):
             sums, node = spread(0.0), first_node[group]
             for place in range(first_weight[group], first_weight[group + 1], WIDTH):
                 sums += load(weights, place) * _term(z, node, means[group], one, other)
                 node += WIDTH
-            moments[term, group] = total(sums)
+            table[term, group] = total(sums)
+    return table
 
 
-@kernel
-def _tilt(
-    first_node: Ints, first_weight: Ints, weights: Floats, z: Floats, means: Floats, term: int,
-    sums: Floats, sizes: Floats, tilted: Floats,
-) -> None:  # fmt: skip
-    one, other = term % len(z), term // len(z) - 1
+@inner
+def tilted(groups: Groups, of: Posteriors, term: int, sums: Floats) -> Floats:
+    """The weights times a term less its mean. Sums with these are covariances with the term."""
+    first_node, first_weight, weights, z, means = (
+        of.first_node,
+        of.first_weight,
+        of.weights,
+        of.z,
+        of.means,
+    )
+    one, other, sizes, products = (
+        term % len(z),
+        term // len(z) - 1,
+        groups.sizes,
+        np.empty(len(weights)),
+    )
     for group in range(len(means)):
-        centre, node = sums[group] / sizes[group], first_node[group]
+        centre, node = sums[term, group] / sizes[group], first_node[group]
         for place in range(first_weight[group], first_weight[group + 1], WIDTH):
             value = _term(z, node, means[group], one, other) - centre
-            store(tilted, place, load(weights, place) * value)
+            store(products, place, load(weights, place) * value)
             node += WIDTH
+    return products
+
+
+@inner
+def row_sum(table: Floats, row: int) -> float:
+    summed = 0.0
+    for column in range(table.shape[1]):
+        summed += table[row, column]
+    return summed
 
 
 @kernel

@@ -188,18 +188,18 @@ def _block(
     may_subtract = shortcuts and items.one_peak and not repeats
     first_listed, listed, usual = _listing(given, met, first_row, place, may_subtract)
     groups = Groups(
-        int(first_row[-1]), sizes, totals[members].astype(float), population.covariates[members],
+        int(first_row[-1]), sizes, totals[members].astype(float, order="C"), np.ascontiguousarray(population.covariates[members]),
         first_listed, listed, usual,
     )  # fmt: skip
 
     first_parameter = items.first_parameter[item]
     widths = items.first_parameter[item + 1] - first_parameter
     targets = runs(first_parameter, widths)
-    if variants.shift is not None:
+    if len(variants.shift):
         targets = np.insert(targets, starts(widths)[1:], items.n_parameters + variants.shift[met])
         widths = widths + 1
     parameters = targets
-    if variants.shift is None:
+    if not len(variants.shift):
         targets = np.arange(len(targets))
     else:
         parameters, targets = np.unique(targets, return_inverse=True)

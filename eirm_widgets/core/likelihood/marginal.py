@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,10 +9,11 @@ import numpy as np
 from eirm_widgets.core.compiled import Floats, Ints, kernel
 from eirm_widgets.core.families.items import Items, Variants
 from eirm_widgets.core.integration.grid import Grid
-from eirm_widgets.core.integration.normal import SMALLEST_RESIDUAL_SD, SMALLEST_SD, Normal, normal
+from eirm_widgets.core.integration.normal import SMALLEST_RESIDUAL_SD, SMALLEST_SD
 from eirm_widgets.core.likelihood.blocks import Block, Grouping
-from eirm_widgets.core.likelihood.integral import NOT_WANTED, Integral
-from eirm_widgets.core.likelihood.objective import Evaluation, Wanted
+from eirm_widgets.core.likelihood.integral import Integral, Integrand, integrate
+from eirm_widgets.core.likelihood.objective import NOT_WANTED, Evaluation, Wanted
+from eirm_widgets.core.likelihood.scores import missing_information, products_of_means
 from eirm_widgets.core.threads import in_parallel
 
 #: So many groups on each item give the information to within a few percent.
@@ -60,12 +60,12 @@ class Likelihood:
         self._n_cholesky = 0 if unit_variance else self.n_traits * (self.n_traits + 1) // 2
         self.layout = Layout.of(
             items.n_parameters,
-            0 if variants.shift is None else int(variants.shift.max()) + 1,
+            int(variants.shift.max()) + 1 if len(variants.shift) else 0,
             n_coefficients,
             self._n_cholesky * self.n_strata,
         )
         self.smallest_sd = SMALLEST_RESIDUAL_SD if n_coefficients else SMALLEST_SD
-        self._variants = [variants.take(block.variants) for block in blocks]
+        self._integrands = [self._integrand(block) for block in blocks]
         self._places = [self._places_of(block) for block in blocks]
         self._passes = self._count_passes() if grouping.by_total else None
 
@@ -74,16 +74,18 @@ class Likelihood:
         top, n_persons = counts.shape[1] - 1, len(grouping.of_person)
         guesses = [0.25 * top * block.most_answered + top**2 for block in blocks]
         self.grids = [
-            Grid.thrifty(guess, n_persons) if many_passes else Grid(guess) for guess in guesses
+            Grid.thrifty(guess, n_persons) if many_passes else Grid.tight(guess)
+            for guess in guesses
         ]
 
     def evaluate(self, point: Floats, wanted: Wanted) -> Evaluation:
-        normals, size = self.normals(point), len(point)
-        blocks = range(len(self.grids))
-        shares = in_parallel(lambda number: self._share(number, point, normals, wanted), blocks)
-        if len(blocks) == 1 and len(self._places[0]) == size:
-            whole = next(shares)
+        size = len(point)
+        if len(self.grids) == 1 and len(self._places[0]) == size:
+            whole = self._share(0, point, wanted)
         else:
+            shares = in_parallel(
+                lambda number: self._share(number, point, wanted), range(len(self.grids))
+            )
             whole = Evaluation(
                 0.0,
                 np.zeros(size) if wanted >= Wanted.GRADIENT else NOT_WANTED,
@@ -121,20 +123,13 @@ class Likelihood:
             longest = max(longest, abs(move) / (0.3 + 0.6 * abs(factor)))
         return longest
 
-    def normals(self, point: Floats) -> list[Normal]:
-        """Each stratum's distribution."""
-        if not self._n_cholesky:
-            return [Normal(np.ones((1, 1)), np.empty((0, 1)), np.empty((0, 0, 1)))]
-        factors = point[self.layout.cholesky].reshape(self.n_strata, -1)
-        return [normal(factor, self.n_traits, self.smallest_sd) for factor in factors]
-
-    def integrals(self, point: Floats, *, with_scores: bool = False) -> Iterator[Integral]:
-        """Each block's posteriors, in turn."""
-        normals, blocks = self.normals(point), self.grouping.blocks
-        return in_parallel(
-            lambda number: self._integral(number, blocks[number], point, normals, with_scores),
-            range(len(blocks)),
-        )
+    def integrals(
+        self, point: Floats, wanted: Wanted = Wanted.VALUE
+    ) -> Iterator[tuple[Block, Integral]]:
+        """Each block with its posteriors, in turn."""
+        parts = list(zip(self._integrands, self.grids, strict=True))
+        integrals = in_parallel(lambda part: integrate(part[0], point, part[1], int(wanted)), parts)
+        return zip(self.grouping.blocks, integrals, strict=True)
 
     def with_grids(self, grids: list[Grid]) -> Self:
         """The same likelihood. Evaluating adjusts a grid, so each user needs grids of its own."""
@@ -142,34 +137,27 @@ class Likelihood:
         other.grids = grids
         return other
 
-    def _share(
-        self, number: int, point: Floats, normals: list[Normal], wanted: Wanted
-    ) -> Evaluation:
-        block = self.grouping.blocks[number]
+    def _share(self, number: int, point: Floats, wanted: Wanted) -> Evaluation:
+        integrand, grid = self._integrands[number], self.grids[number]
         if wanted is not Wanted.ROUGH_INFORMATION or not self.grouping.by_total:
-            return self._integral(number, block, point, normals, wanted > Wanted.VALUE).evaluation(
-                wanted
-            )
+            return _evaluation(integrand, point, grid, wanted)
         # Totals do not give each person's score, so the stand-in is the information of a sample.
-        n_groups = sum(len(each.members) for each in self.grouping.blocks)
-        stride = int(
-            self.counts.sum(axis=1).min() * n_groups / len(self.grouping.of_person) / ENOUGH_ANSWERS
-        )
-        if stride < 3 or len(block.members) < 20 * stride:
-            return self._share(number, point, normals, Wanted.INFORMATION)
-        share = self._share(number, point, normals, Wanted.GRADIENT)
-        sample = replace(block, groups=block.groups.sample(stride))
-        sampled = self._integral(number, sample, point, normals, True).evaluation(
-            Wanted.INFORMATION
-        )
-        return replace(share, information=sampled.information)
+        groups_a_person = self.grouping.first_group[-1] / len(self.grouping.of_person)
+        stride = int(self.counts.sum(axis=1).min() * groups_a_person / ENOUGH_ANSWERS)
+        if stride < 3 or len(integrand.groups.sizes) < 20 * stride:
+            return _evaluation(integrand, point, grid, Wanted.INFORMATION)
+        share = _evaluation(integrand, point, grid, Wanted.GRADIENT)
+        sample = integrand._replace(groups=integrand.groups.sample(stride))
+        share.information = _evaluation(sample, point, grid, Wanted.INFORMATION).information
+        return share
 
-    def _integral(
-        self, number: int, block: Block, point: Floats, normals: list[Normal], with_scores: bool
-    ) -> Integral:
-        return Integral(
-            block, self.items, point, self._variants[number], point[self.layout.coefficients],
-            normals[block.stratum], self.grids[number], with_scores=with_scores,
+    def _integrand(self, block: Block) -> Integrand:
+        first = self.layout.cholesky.start + block.stratum * self._n_cholesky
+        return Integrand(
+            block.groups, self.items, self.variants.take(block.variants), block.rows, block.targets,
+            len(block.parameters), block.most_answered, block.repeats,
+            self.layout.coefficients.start, first, first + self._n_cholesky, self.smallest_sd,
+            self.items.one_peak,
         )  # fmt: skip
 
     def _places_of(self, block: Block) -> Ints:
@@ -186,10 +174,23 @@ class Likelihood:
         """How many answers passed each step, and each shift's sum of scores."""
         passes, variants = np.zeros(self.layout.size), self.variants
         _count_passes(self.counts, variants.item, self.items.first_parameter, passes)
-        if variants.shift is not None:
+        if len(variants.shift):
             scores = self.counts @ np.arange(self.counts.shape[1])
             passes[self.layout.shifts] = np.bincount(variants.shift, scores)
         return passes
+
+
+def _evaluation(integrand: Integrand, point: Floats, grid: Grid, wanted: Wanted) -> Evaluation:
+    value, gradient, information, posteriors, scores, mass = integrate(
+        integrand, point, grid, int(wanted)
+    )
+    groups, size = integrand.groups, scores.size
+    if wanted is Wanted.INFORMATION:
+        information[:size, :size] -= missing_information(groups, posteriors, scores, mass)
+    elif wanted is Wanted.ROUGH_INFORMATION:
+        # The persons' scores multiplied out, which is never indefinite.
+        information[:size, :size] = products_of_means(groups, posteriors, scores)
+    return Evaluation(value, gradient, information)
 
 
 @kernel

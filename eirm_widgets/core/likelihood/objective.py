@@ -4,7 +4,11 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Protocol
 
+import numpy as np
+
 from eirm_widgets.core.compiled import Floats
+
+NOT_WANTED = np.empty(0)
 
 
 class Wanted(IntEnum):

@@ -4,14 +4,16 @@ That covariance is the information which is missing because θ is not observed.
 """
 
 from collections.abc import Iterator
+from functools import reduce
+from operator import iadd
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from eirm_widgets.core.compiled import Floats, Ints, inlined, kernel
-from eirm_widgets.core.integration.groups import subtract_usual
+from eirm_widgets.core.compiled import Floats, Ints, inlined, inner, kernel
+from eirm_widgets.core.integration.groups import Groups
 from eirm_widgets.core.integration.posterior import Posteriors
 from eirm_widgets.core.lanes import WIDTH, load, spread, store, total
-from eirm_widgets.core.likelihood.blocks import Block
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.core.threads import slices
 
@@ -23,88 +25,81 @@ SPARSE = 6
 PAIRING = 1 << 23
 
 
-class Scores:
-    """A group's score at each node: `usual` [parameter, node] + the `derivatives` that it lists."""
+class Scores(NamedTuple):
+    """A group's score at each node: `usual` [parameter, node] + the `derivatives` that it lists.
 
-    def __init__(self, block: Block, posteriors: Posteriors, derivatives: Floats) -> None:
-        self.groups, self.posteriors, self.derivatives = posteriors.groups, posteriors, derivatives
-        self.first, self.targets = block.rows.first_derivative, block.targets
-        self.size = len(block.parameters)
-        self.usual = np.zeros((self.size if len(self.groups.usual) else 0, derivatives.shape[1]))
-        if len(self.usual):
-            subtract_usual(derivatives, self.first, self.groups.usual, self.targets, self.usual)
+    Row r of the groups owns the derivatives from `first[r]`, and each adds to one of its `targets`.
+    """
 
-    def total(self, mass: Floats, sums: Floats) -> None:
-        """Add each parameter's score, weighted by the `mass` of those who list each row."""
-        _add_total(self.first, self.targets, mass, self.derivatives, self.usual, sums)
+    first: Ints
+    targets: Ints
+    derivatives: Floats
+    #: It has no rows if the groups list all their answers.
+    usual: Floats
+    size: int
 
-    def missing_information(self, mass: Floats) -> Floats:
-        groups, missing = self.groups, self.products_of_means()
-        # Every part is added to `half`, which with its transpose makes the mean products.
-        if len(self.usual):
-            with_mass = mass[-1].nonzero()[0]
-            used = slice(with_mass[0], with_mass[-1] + 1)
-            summed = self.usual * (mass[-1] / 2)
-            if len(groups.listed):
-                _add_by_node(self.first, self.targets, mass, self.derivatives, summed)
-            half = summed[:, used] @ self.usual[:, used].T
-        else:
-            half = np.zeros((self.size, self.size))
+
+def missing_information(
+    groups: Groups, posteriors: Posteriors, scores: Scores, mass: Floats
+) -> Floats:
+    missing = products_of_means(groups, posteriors, scores)
+    # Every part is added to `half`, which with its transpose makes the mean products.
+    if len(scores.usual):
+        summed = scores.usual * (mass[-1] / 2)
         if len(groups.listed):
-            together, met = np.zeros_like(mass), np.zeros(groups.n_rows, bool)
-            n_pairs = len(groups.listed) ** 2 // len(groups.sizes) + 8 * self.size**2
-            for rows in slices(groups.n_rows, 1 + PAIRING * groups.n_rows // n_pairs):
-                stop_if_asked()
-                _add_pairs(
-                    rows.start, rows.stop, *groups.listers, *self._arrays, together, met, half
-                )
-        np.subtract(half, missing, out=missing)
-        missing += half.T
-        return missing
-
-    def products_of_means(self) -> Floats:
-        """Sum over persons the outer product of their posterior mean score."""
-        groups, products = self.groups, np.zeros((self.size, self.size))
-        n_listed = len(groups.listed) * len(self.derivatives) / max(groups.n_rows, 1)
-        if len(self.usual) or self.size * len(groups.sizes) <= SPARSE * n_listed:
-            for _, means in self.means():
-                products += means.T @ means
-            return products
-        most = np.diff(groups.first_listed).max() * np.diff(self.first).max(initial=0)
-        scratch = np.empty(most, np.int64), np.empty(most)
-        _add_sparse_products(groups.sizes, *self._arrays, *scratch, products)
-        return products + products.T
-
-    def means(self) -> Iterator[tuple[slice, Floats]]:
-        """A few groups at a time, their posterior mean scores times the root of their size."""
-        groups, posteriors, n_nodes = self.groups, self.posteriors, self.derivatives.shape[1]
-        for part in slices(len(groups.sizes), max(256, BATCH // max(self.size, n_nodes))):
-            stop_if_asked()
-            if len(self.usual):
-                weights = np.zeros((part.stop - part.start, n_nodes))
-                low, high = _lay_out(
-                    part.start, groups.sizes, posteriors.first_node, posteriors.first_weight,
-                    posteriors.weights, weights,
-                )  # fmt: skip
-                means = weights[:, low:high] @ self.usual[:, low:high].T
-            else:
-                means = np.zeros((part.stop - part.start, self.size))
-            if len(groups.listed):
-                _add_listed_means(part.start, groups.sizes, *self._arrays, means)
-            yield part, means
-
-    @property
-    def _arrays(self) -> tuple[Ints, Ints, Ints, Ints, Floats, Ints, Ints, Floats]:
-        groups, posteriors = self.groups, self.posteriors
-        windows = posteriors.first_node, posteriors.first_weight, posteriors.weights
-        return (
-            groups.first_listed,
-            groups.listed,
-            *windows,
-            self.first,
-            self.targets,
-            self.derivatives,
+            _add_by_node(scores.first, scores.targets, mass, scores.derivatives, summed)
+        half = summed @ scores.usual.T
+    else:
+        half = np.zeros((scores.size, scores.size))
+    if len(groups.listed):
+        arrays, together = (
+            (*groups.listers(), *_arrays(groups, posteriors, scores)),
+            np.zeros_like(mass),
         )
+        n_pairs = len(groups.listed) ** 2 // len(groups.sizes) + 8 * scores.size**2
+        for rows in slices(groups.n_rows, 1 + PAIRING * groups.n_rows // n_pairs):
+            stop_if_asked()
+            _add_pairs(
+                rows.start, rows.stop, *arrays, together, np.zeros(groups.n_rows, bool), half
+            )
+    np.subtract(half, missing, out=missing)
+    missing += half.T
+    return missing
+
+
+def products_of_means(groups: Groups, posteriors: Posteriors, scores: Scores) -> Floats:
+    """Sum over persons the outer product of their posterior mean score."""
+    n_listed = len(groups.listed) * len(scores.derivatives) / max(groups.n_rows, 1)
+    if len(scores.usual) or scores.size * len(groups.sizes) <= SPARSE * n_listed:
+        return reduce(
+            iadd, (means.T @ means for _, means in mean_scores(groups, posteriors, scores))
+        )
+    most = np.diff(groups.first_listed).max() * np.diff(scores.first).max(initial=0)
+    scratch, half = (np.empty(most, np.int64), np.empty(most)), np.zeros((scores.size, scores.size))
+    _add_sparse_products(groups.sizes, *_arrays(groups, posteriors, scores), *scratch, half)
+    return half + half.T
+
+
+def mean_scores(
+    groups: Groups, posteriors: Posteriors, scores: Scores
+) -> Iterator[tuple[slice, Floats]]:
+    """A few groups at a time, their posterior mean scores times the root of their size."""
+    n_nodes = scores.derivatives.shape[1]
+    for part in slices(len(groups.sizes), max(256, BATCH // max(scores.size, n_nodes))):
+        stop_if_asked()
+        if len(scores.usual):
+            weights = np.zeros((part.stop - part.start, n_nodes))
+            low, high = _lay_out(part.start, groups.sizes, *posteriors[:3], weights)
+            means = weights[:, low:high] @ scores.usual[:, low:high].T
+        else:
+            means = np.zeros((part.stop - part.start, scores.size))
+        if len(groups.listed):
+            _add_listed_means(part.start, groups.sizes, *_arrays(groups, posteriors, scores), means)
+        yield part, means
+
+
+def _arrays(groups: Groups, posteriors: Posteriors, scores: Scores) -> tuple[Any, ...]:
+    return groups.first_listed, groups.listed, *posteriors[:3], *scores[:3]
 
 
 @inlined
@@ -115,10 +110,10 @@ def _dot(left: Floats, left_row: int, right: Floats, right_row: int) -> float:
     return total(sums)
 
 
-@kernel
-def _add_total(
-    first: Ints, targets: Ints, mass: Floats, derivatives: Floats, usual: Floats, sums: Floats
-) -> None:
+@inner
+def add_total(scores: Scores, mass: Floats, sums: Floats) -> None:
+    """Add each parameter's score, weighted by the `mass` of those who list each row."""
+    first, targets, derivatives, usual, _ = scores
     for parameter in range(len(usual)):
         sums[parameter] += _dot(mass, len(mass) - 1, usual, parameter)
     for row in range(len(first) - 1):

@@ -13,8 +13,7 @@ import numpy as np
 
 from eirm_widgets.core.compiled import Floats, Ints
 from eirm_widgets.core.integration.normal import lower_triangle
-from eirm_widgets.core.likelihood.integral import NOT_WANTED
-from eirm_widgets.core.likelihood.objective import Evaluation, Wanted
+from eirm_widgets.core.likelihood.objective import NOT_WANTED, Evaluation, Wanted
 from eirm_widgets.core.optimize import cholesky
 from eirm_widgets.core.optimize.linear import LinearObjective
 from eirm_widgets.core.optimize.newton import Bounds, maximise

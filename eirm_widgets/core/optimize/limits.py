@@ -99,7 +99,7 @@ def category_costs(
     costs = sparse.csr_array(
         (signs.repeat(lengths) * 1.0, runs(first, lengths), starts(lengths)), shape
     )
-    if variants.shift is None:
+    if not len(variants.shift):
         return costs
     shifts = first_step[-1] + variants.shift[variant]
     return costs + sparse.csr_array(

@@ -78,7 +78,7 @@ class Locations:
     @classmethod
     def of(cls, data: Responses, met: Met, variants: Variants, anchors: Anchors | None) -> Self:
         free = np.arange(n_items := len(data.item_names))
-        if variants.shift is None:
+        if not len(variants.shift):
             return cls(np.ones((1, 1), int), variants, free, n_items)
         chosen, counts = data.coded.tally.counts > 0, met.answers.tally.counts
         below_top = np.logical_or.accumulate(chosen[:, ::-1], axis=1)[:, ::-1][:, 1:]

@@ -77,7 +77,7 @@ class Met:
         rough_theta: Floats | None = None,
     ) -> Grouping:
         is_plain = (
-            items.totals_suffice and variants.shift is None and variants.loadings.shape[1] == 1
+            items.totals_suffice and not len(variants.shift) and variants.loadings.shape[1] == 1
         )
         is_plain = is_plain and not population.covariates.size and population.stratum is None
         if is_plain and self.answers in _plain_groupings:

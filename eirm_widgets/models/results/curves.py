@@ -9,7 +9,7 @@ import numpy as np
 
 from eirm_widgets.core.compiled import Flags, Floats, Ints
 from eirm_widgets.core.families.curves import log_probabilities
-from eirm_widgets.core.families.items import Items, Variants
+from eirm_widgets.core.families.items import NO_SHIFTS, Items, Variants
 from eirm_widgets.core.runs import starts
 from eirm_widgets.errors import InputError
 
@@ -30,7 +30,7 @@ class ItemCurves:
     values: Floats
 
     def variants(
-        self, items: Ints, shifts: Ints | None = None, loadings: Floats | None = None
+        self, items: Ints, shifts: Ints = NO_SHIFTS, loadings: Floats | None = None
     ) -> Variants:
         """For the core, which has only the chosen categories of an item with slopes."""
         possible = self.possible[items]

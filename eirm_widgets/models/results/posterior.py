@@ -11,9 +11,10 @@ from scipy.special import softmax
 from eirm_widgets.core.answers import AnswerList, Answers
 from eirm_widgets.core.compiled import Flags, Floats, Ints
 from eirm_widgets.core.families.curves import log_probabilities
-from eirm_widgets.core.integration.grid import Grid
+from eirm_widgets.core.families.items import NO_SHIFTS
+from eirm_widgets.core.integration.grid import PRECISION, Grid, nodes_of
 from eirm_widgets.core.integration.normal import SMALLEST_RESIDUAL_SD, SMALLEST_SD
-from eirm_widgets.core.likelihood.blocks import Grouping, Population
+from eirm_widgets.core.likelihood.blocks import Block, Grouping, Population
 from eirm_widgets.core.likelihood.integral import Integral
 from eirm_widgets.core.likelihood.marginal import Likelihood
 from eirm_widgets.core.runs import distinct
@@ -87,14 +88,14 @@ class Posterior:
     @cached_property
     def likelihood(self) -> Likelihood:
         met, curves = self.met, self.curves
-        shifts = None if self.classes is None else np.arange(len(met.items))
+        shifts = NO_SHIFTS if self.classes is None else np.arange(len(met.items))
         variants = curves.variants(met.items, shifts, self.fit.traits.core_loadings[met.items])
         centred = self.means - curves.origin
         population = Population(centred[:, None] if centred.any() else np.empty((len(centred), 0)))
         grouping = met.grouped(curves.items, variants, population)
         return Likelihood(grouping, met.answers.tally.counts, curves.items, variants)
 
-    def integrals(self) -> Iterator[Integral]:
+    def integrals(self) -> Iterator[tuple[Block, Integral]]:
         """Each block of groups, in turn."""
         likelihood, layout = self.likelihood, self.likelihood.layout
         point = np.ones(layout.size)
@@ -104,7 +105,9 @@ class Posterior:
         point[layout.cholesky] = self._cholesky(floor)[np.tri(len(self.covariance), dtype=bool)]
         several = len(self.covariance) > 1
         grids = [
-            Grid(grid.precision, 20.0 if several else 30.0, 24.0 if several else NEGLIGIBLE)
+            Grid.tight(
+                grid.learnt[PRECISION], 20.0 if several else 30.0, 24.0 if several else NEGLIGIBLE
+            )
             for grid in likelihood.grids
         ]
         return likelihood.with_grids(grids).integrals(point)
@@ -112,7 +115,11 @@ class Posterior:
     def moments(self) -> tuple[Floats, Floats]:
         """Each person's mean and SD [person, trait]."""
         means, covariances = map(
-            np.concatenate, zip(*(each.traits() for each in self.integrals()), strict=True)
+            np.concatenate,
+            zip(
+                *(each.posteriors.traits(block.groups.sizes) for block, each in self.integrals()),
+                strict=True,
+            ),
         )
         to_traits, of_person = self.fit.traits.from_core, self.likelihood.grouping.of_person
         means[:, 0] += self.curves.origin
@@ -155,8 +162,8 @@ class Posterior:
         """All the answers, a batch at a time."""
         grouping = self.likelihood.grouping
         group_of_row = grouping.of_person[self.person_of_row]
-        for first, integral in zip(grouping.first_group, self.integrals(), strict=False):
-            groups = integral.block.groups
+        for first, (block, integral) in zip(grouping.first_group, self.integrals(), strict=False):
+            groups = block.groups
             inside = (group_of_row >= first) & (group_of_row < first + len(groups.sizes))
             for taken, listed in self.answers.batches(np.flatnonzero(inside)):
                 rows = taken.repeat(listed.lengths)
@@ -166,7 +173,7 @@ class Posterior:
                     listed.scores,
                 )
                 of_answer = np.arange(len(rows))
-                if len(groups.sizes) * 4 < groups.n_persons:
+                if len(groups.sizes) * 4 < groups.sizes.sum():
                     cells, of_answer = self._shared(*cells)
                 items = self.met.items[cells[1]]
                 yield LeftOut(rows, of_answer, items, cells[2], *self._predict(integral, *cells))
@@ -190,8 +197,8 @@ class Posterior:
             if counted.shape[1] <= MOST_KEPT_CELLS:
                 known[item] = counted
         parts = []
-        for first, integral in zip(grouping.first_group, self.integrals(), strict=False):
-            inside = (counted[0] >= first) & (counted[0] < first + len(integral.block.members))
+        for first, (block, integral) in zip(grouping.first_group, self.integrals(), strict=False):
+            inside = (counted[0] >= first) & (counted[0] < first + len(block.members))
             groups, variants, scores, sizes = np.ascontiguousarray(counted[:, inside])
             parts.append(
                 (scores, sizes, *self._predict(integral, groups - first, variants, scores))
@@ -217,8 +224,8 @@ class Posterior:
             means, sizes = np.unique(self.means[persons[classes == class_]], return_counts=True)
             middle = (means[0] + means[-1]) / 2
             means = (means - middle) / root[0, 0]
-            grid = Grid(curves.precision, *((16.0, 16.0) if len(root) > 1 else ()))
-            nodes = grid.nodes(np.abs(loadings @ root).max(axis=0).tolist(), means[-1])
+            grid = Grid.tight(curves.precision, *((16.0, 16.0) if len(root) > 1 else ()))
+            nodes = nodes_of(grid, np.abs(loadings @ root).max(axis=0), float(means[-1]))
             density = sum(
                 sizes[part]
                 @ softmax(nodes.log_weights - (nodes.z[0] - means[part, None]) ** 2 / 2, axis=1)
@@ -229,7 +236,7 @@ class Posterior:
                 shifts[self.met.items[self.met.classes == class_]] = self.shifts[
                     self.met.classes == class_
                 ]
-            variants = curves.variants(items, None, loadings)
+            variants = curves.variants(items, NO_SHIFTS, loadings)
             logs = log_probabilities(
                 curves.items,
                 curves.parameters,
@@ -257,10 +264,14 @@ class Posterior:
     ) -> tuple[Floats, Floats]:
         is_used = np.bincount(variants) > 0
         used, places = np.flatnonzero(is_used), (is_used.cumsum() - 1)[variants]
-        curves, theta, met = self.curves, integral.curves.theta, self.likelihood.variants.take(used)
+        curves, theta, met = (
+            self.curves,
+            integral.posteriors.theta,
+            self.likelihood.variants.take(used),
+        )
         chances = np.exp(
             log_probabilities(curves.items, curves.parameters, met, self.shifts[used], theta)[0]
         )
-        means = integral.posteriors.left_out(groups, places, scores.astype(np.int8), chances, theta)
+        means = integral.posteriors.left_out(groups, places, scores.astype(np.int8), chances)
         eta = np.einsum("ij,ij->i", means[:, -len(theta) :], met.loadings[places])
         return means[:, : -len(theta)], eta - self.shifts[variants] + curves.origin
