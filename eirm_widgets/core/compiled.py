@@ -48,6 +48,7 @@ _SOURCE = _source_digest()
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True,
 }  # fmt: skip
+_FROM_KERNELS_ONLY = _OPTIONS | {"no_cpython_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -58,11 +59,9 @@ def kernel(function: Function) -> Function:
 
 def inner(function: Function) -> Function:
     """For a part of other kernels. With no way in from Python, it compiles sooner."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(**_FROM_KERNELS_ONLY)(function))
 
 
 def inlined(function: Function) -> Function:
     """For a part of other kernels that is too short to pay for a call."""
-    return cast(
-        Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-    )
+    return cast(Function, numba.njit(forceinline=True, **_FROM_KERNELS_ONLY)(function))

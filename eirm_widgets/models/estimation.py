@@ -8,7 +8,6 @@ from eirm_widgets.core.compiled import Floats
 from eirm_widgets.core.optimize.laplace import LaplaceSolution, solve_with_residuals
 from eirm_widgets.core.optimize.linear import as_matrix, dense
 from eirm_widgets.core.optimize.solution import Solution, solve
-from eirm_widgets.errors import InputError
 from eirm_widgets.models.design.linear_items import LinearItems
 from eirm_widgets.models.design.slope_items import SlopeItems
 from eirm_widgets.models.problem import Problem
@@ -71,8 +70,6 @@ def estimate_residuals(problem: Problem, plain: Solution) -> LaplaceSolution:
     """Add item residuals to the `plain` solution."""
     from scipy import sparse
 
-    if reason := why_no_residuals(problem):
-        raise InputError(f"Item residuals cannot be estimated. {reason}")
     items, residuals, layout = problem.items, problem.residuals, problem.layout
     assert isinstance(items, LinearItems)
     objective = problem.objective()

@@ -38,8 +38,8 @@ def log_probabilities(
     logs = np.empty((n_variants * size, whole_blocks.shape[1]))
     derivatives = np.empty_like(logs) if with_gradients else _NO_TABLE
     visit(
-        items, np.array(parameters), variants, shifts, whole_blocks, rows, BY_SHIFT * with_gradients,
-        logs, derivatives, _NO_TABLE, _NO_TARGETS, _NO_TABLE,
+        items, np.array(parameters), variants, shifts, whole_blocks, rows,
+        BY_SHIFT * with_gradients, logs, derivatives, _NO_TABLE, _NO_TARGETS, _NO_TABLE,
     )  # fmt: skip
     categories = items.categories[variants.item]
     places = rows.first[:-1, None] + np.maximum(categories, 0)

@@ -73,7 +73,7 @@ def subtract_usual(table: Floats, first: Ints, usual: Ints, targets: Ints, sums:
 @inner
 def mass_by_answer(usual: Ints, listing: Floats) -> Floats:
     """From the mass of those who list each row, and last of all, that of those who gave it."""
-    mass, everybody = np.empty(listing.shape), len(listing) - 1
+    mass, everybody = np.empty_like(listing), len(listing) - 1
     for node in range(0, mass.shape[1], WIDTH):
         for row in range(everybody):
             listed = load(listing, (row, node))

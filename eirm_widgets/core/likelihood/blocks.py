@@ -188,8 +188,8 @@ def _block(
     may_subtract = shortcuts and items.one_peak and not repeats
     first_listed, listed, usual = _listing(given, met, first_row, place, may_subtract)
     groups = Groups(
-        int(first_row[-1]), sizes, totals[members].astype(float, order="C"), np.ascontiguousarray(population.covariates[members]),
-        first_listed, listed, usual,
+        int(first_row[-1]), sizes, totals[members].astype(float, order="C"),
+        np.ascontiguousarray(population.covariates[members]), first_listed, listed, usual,
     )  # fmt: skip
 
     first_parameter = items.first_parameter[item]

@@ -6,7 +6,7 @@ That covariance is the information which is missing because θ is not observed.
 from collections.abc import Iterator
 from functools import reduce
 from operator import iadd
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -52,16 +52,12 @@ def missing_information(
     else:
         half = np.zeros((scores.size, scores.size))
     if len(groups.listed):
-        arrays, together = (
-            (*groups.listers(), *_arrays(groups, posteriors, scores)),
-            np.zeros_like(mass),
-        )
+        arrays = (*groups.listers(), *_arrays(groups, posteriors, scores))
+        together, met = np.zeros_like(mass), np.zeros(groups.n_rows, bool)
         n_pairs = len(groups.listed) ** 2 // len(groups.sizes) + 8 * scores.size**2
         for rows in slices(groups.n_rows, 1 + PAIRING * groups.n_rows // n_pairs):
             stop_if_asked()
-            _add_pairs(
-                rows.start, rows.stop, *arrays, together, np.zeros(groups.n_rows, bool), half
-            )
+            _add_pairs(rows.start, rows.stop, *arrays, together, met, half)
     np.subtract(half, missing, out=missing)
     missing += half.T
     return missing
@@ -98,7 +94,9 @@ def mean_scores(
         yield part, means
 
 
-def _arrays(groups: Groups, posteriors: Posteriors, scores: Scores) -> tuple[Any, ...]:
+def _arrays(
+    groups: Groups, posteriors: Posteriors, scores: Scores
+) -> tuple[Ints, Ints, Ints, Ints, Floats, Ints, Ints, Floats]:
     return groups.first_listed, groups.listed, *posteriors[:3], *scores[:3]
 
 

@@ -120,7 +120,7 @@ class _Expansion:
         peak = maximise(self, nudged[lower], Bounds(-unbounded, unbounded))
         # There can be a peak at 0 and another above it.
         if peak.evaluation.value < 1e-9:
-            return np.zeros_like(start), -2 * before
+            return np.zeros_like(start), np.inf if start.any() else 0.0
         return lower_triangle(peak.point), 2 * (peak.evaluation.value - before)
 
     def log_determinant(self, root: Floats) -> float:
@@ -195,7 +195,7 @@ def solve_with_residuals(
         if not converged:
             break
         root, gain = expansion.best_root(joint.root)
-        if gain < SETTLED and (root.any() or not joint.root.any()):
+        if gain < SETTLED:
             finer = _Joint(refined(joint.objective), joint.root, first)
             if (
                 2 * abs(finer.evaluate(point, Wanted.VALUE).value - optimum.evaluation.value)

@@ -47,6 +47,8 @@ class Estimates:
 
     @classmethod
     def _solved(cls, problem: Problem, plain: Solution | None = None) -> Self:
+        if problem.spec.item_residuals and (reason := estimation.why_no_residuals(problem)):
+            raise InputError(f"Item residuals cannot be estimated. {reason}")
         plain = plain or estimation.estimate(problem)
         if not problem.spec.item_residuals:
             return cls(problem, plain)
@@ -443,8 +445,6 @@ class Estimates:
         """This model with `item_residuals=True`."""
         if self.item_residuals:
             return self
-        if reason := self.why_no_residuals:
-            raise InputError(f"Item residuals cannot be estimated. {reason}")
         if self.spec.anchors is not None:
             return self.refit(item_residuals=True)
         with task("Fitting item residuals"):

@@ -1,5 +1,6 @@
 """Estimates of each person's traits, with the item parameters taken as known."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -112,7 +113,8 @@ def _modes_of_several(
 
     def by_person(values: Floats) -> Floats:
         sums = [
-            np.bincount(rows, column, len(members)) for column in values.reshape(len(rows), -1).T
+            np.bincount(rows, column, len(members))
+            for column in values.reshape(len(rows), prod(values.shape[1:])).T
         ]
         return np.transpose(sums).reshape(len(members), *values.shape[1:])
 
@@ -125,14 +127,15 @@ def _modes_of_several(
         variance = (np.exp(logs) * gaps**2).sum(axis=0)
         information = by_person(variance[:, None, None] * pairs) + precision
         pull = gaps[given.scores, np.arange(len(rows))]
+        curvature = information
         if method == "wle":
             reach = (np.linalg.inv(information)[rows] * pairs).sum(axis=(1, 2))
             pull = pull + reach * (np.exp(logs) * gaps**3).sum(axis=0) / 2
-            information = (
+            curvature = (
                 by_person((variance * (1 + reach * variance))[:, None, None] * pairs) + precision
             )
         gradient = by_person(pull[:, None] * loadings) - (theta - means) @ precision
-        step = np.linalg.solve(information, gradient[:, :, None])[:, :, 0]
+        step = np.linalg.solve(curvature, gradient[:, :, None])[:, :, 0]
         theta += step / np.abs(step).max(axis=1, keepdims=True).clip(1)
         if np.abs(step).max() < 1e-7:
             break
