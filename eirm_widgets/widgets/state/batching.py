@@ -3,13 +3,33 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import traitlets
+from traitlets.utils.bunch import Bunch
 
 from eirm_widgets.widgets.state.control_names import widget_message
 
 Listener = Callable[[set[str]], None]
+
+#: The type of the notification that follows those of a batch's single changes.
+_UPDATE = "update"
+
+
+@dataclass(frozen=True)
+class _Observer:
+    """Keeps one listener's exception from the others."""
+
+    listener: Listener
+
+    def __call__(self, update: Any) -> None:
+        try:
+            self.listener(update.changed)
+        except Exception as error:
+            # Reporting a failure to draw a report could go on for ever.
+            if not (update.owner.alarm and update.changed <= {"status", "alarm"}):
+                update.owner.report(error)
 
 
 class Batched(traitlets.HasTraits):
@@ -20,7 +40,6 @@ class Batched(traitlets.HasTraits):
 
     def __init__(self) -> None:
         super().__init__()
-        self._listeners: list[Listener] = []
         self._changes: list[Any] = []
         self._holding = False
         # JupyterLab may deliver widget messages on one thread while a cell runs on another.
@@ -28,10 +47,10 @@ class Batched(traitlets.HasTraits):
 
     def on_update(self, callback: Listener) -> None:
         """Call back once for each batch of changes, with the names of the traits that changed."""
-        self._listeners.append(callback)
+        self.observe(_Observer(callback), type=_UPDATE)
 
     def off_update(self, callback: Listener) -> None:
-        self._listeners.remove(callback)
+        self.unobserve(_Observer(callback), type=_UPDATE)
 
     @contextmanager
     def reporting_errors(self) -> Iterator[None]:
@@ -39,7 +58,7 @@ class Batched(traitlets.HasTraits):
         try:
             yield
         except Exception as error:
-            self._report(error)
+            self.report(error)
 
     @contextmanager
     def hold_trait_notifications(self) -> Iterator[None]:
@@ -82,14 +101,8 @@ class Batched(traitlets.HasTraits):
         for change in changes:
             super().notify_change(change)
         changed = {change.name for change in changes}
-        for listener in list(self._listeners):
-            try:
-                listener(changed)
-            except Exception as error:
-                # Reporting a failure to draw a report could go on for ever.
-                if not (self.alarm and changed <= {"status", "alarm"}):
-                    self._report(error)
+        super().notify_change(Bunch(type=_UPDATE, name=_UPDATE, owner=self, changed=changed))
 
-    def _report(self, error: BaseException) -> None:
+    def report(self, error: BaseException) -> None:
         with self.hold_trait_notifications():
             self.status, self.alarm = widget_message(error), True
