@@ -106,11 +106,15 @@ def test_a_test_that_is_unfair_on_balance(run):
 
 
 def test_the_shuffles_and_the_random_weight(run):
-    shuffles, own, (dif, _) = run.names.shuffles, run.names.own, run.names.effects.itertuples()
-    variance, average = own.weight_covariance.iloc[1, 1], own.contrast({"Do": 1}).estimate
+    shuffles, varying, (dif, _) = (
+        run.names.shuffles,
+        run.names.varying,
+        run.names.effects.itertuples(),
+    )
+    variance, average = varying.weight_covariance.iloc[1, 1], varying.contrast({"Do": 1}).estimate
     assert shuffles.estimate.abs().max() < abs(dif.estimate)
     assert np.sqrt(variance) > average
-    assert own.n_params - run.names.lltm.n_params == 2
+    assert varying.n_params - run.names.lltm.n_params == 2
     run.says(
         f"there are {(shuffles.p < 0.05).sum()}.",
         f"an SD of {shuffles.estimate.std():.2f}, where the model's standard error is {dif.se:.2f}",
@@ -119,7 +123,13 @@ def test_the_shuffles_and_the_random_weight(run):
         f"(variance {variance:.2f})",
         f"share at {ndtr(-average / np.sqrt(variance)):.0%}",
     )
-    fits = (ew.fit(ew.simulate(own, seed=seed), "rasch", dif="gender:mode") for seed in range(100))
+    shift = run.names.both.contrast({"M:Do": 1})
+    assert shift.estimate == pytest.approx(dif.estimate, abs=0.1)
+    assert shift.se == pytest.approx(shuffles.estimate.std(), abs=0.02)
+    run.says(f"grows to {shift.se:.2f}", f"{-shift.estimate:.2f} logits (SE = {shift.se:.2f})")
+    fits = (
+        ew.fit(ew.simulate(varying, seed=seed), "rasch", dif="gender:mode") for seed in range(100)
+    )
     alarms = np.mean([fit.test("gender:mode").p < 0.05 for fit in fits])
     assert alarms == pytest.approx((shuffles.p < 0.05).mean(), abs=0.07)
 
