@@ -8,7 +8,7 @@ from sphinx.util.inspect import signature as signature_of
 from sphinx.util.inspect import stringify_signature
 
 import eirm_widgets as ew
-from eirm_widgets.models.catalog import MODELS
+from eirm_widgets.models.catalog import MODELS, TAKEN_BY
 
 #: What users call. These classes' other members, and the widgets', serve the rest of the package.
 MEMBERS = {
@@ -16,8 +16,8 @@ MEMBERS = {
         category_labels audit scored reverse collapse dichotomize""",
     "Fit": """deviance variance converged n_persons n_params aic bic notes effects covariance steps
         parameters design test contrast with_residuals residual_variance variance_explained
-        weight_covariance weight_correlation predict scores probabilities information options""",
-    "Study": "load save keywords undo redo reset pin unpin stop",
+        weight_covariance weight_correlation predict scores probabilities information spec""",
+    "Study": "load save spec keywords undo redo reset pin unpin stop",
     "Workbench": "code add_view close",
 }
 
@@ -45,6 +45,19 @@ class ModelTable(SphinxDirective):
         ]
         head = "```{list-table}\n:header-rows: 1\n\n* - Name\n  - Model\n  - Equation\n  - Needs"
         return self.parse_text_to_nodes("\n".join([head, *rows, "```"]))
+
+
+class KeywordTable(SphinxDirective):
+    """The models that take each argument of `fit`."""
+
+    def run(self):
+        rows = [f"* - `{name}`\n  - {takers(models)}" for name, models in TAKEN_BY.items()]
+        head = "```{list-table}\n:header-rows: 1\n\n* - Argument\n  - Taken by"
+        return self.parse_text_to_nodes("\n".join([head, *rows, "```"]))
+
+
+def takers(models):
+    return "Every model" if len(models) == len(MODELS) else ", ".join(f"`{m}`" for m in models)
 
 
 class PublicNames(SphinxDirective):
@@ -98,6 +111,7 @@ def setup(app):
     app.connect("autodoc-process-signature", signature_of_init)
     app.connect("autodoc-process-docstring", keep_colons, priority=400)
     app.add_directive("model-table", ModelTable)
+    app.add_directive("keyword-table", KeywordTable)
     app.add_directive("public-names", PublicNames)
     app.connect("autodoc-process-docstring", arguments_as_definitions)
     return {"parallel_read_safe": True}

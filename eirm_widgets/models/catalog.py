@@ -54,6 +54,27 @@ class Model:
     def is_dichotomous(self) -> bool:
         return _two_categories in self.requirements
 
+    @property
+    def is_cumulative(self) -> bool:
+        return self.family == families.GRADED
+
+    @property
+    def location_name(self) -> str:
+        """What it calls an item's places on the scale of θ."""
+        if self.is_cumulative:
+            return "threshold"
+        is_single = self.has_slopes and self.is_dichotomous
+        return "step" if self.has_steps and not is_single else "difficulty"
+
+    @property
+    def location_symbol(self) -> str:
+        return "b" if self.has_slopes else "δ"
+
+    @property
+    def item_table(self) -> str:
+        """The fit's table that says all about its items."""
+        return "parameters" if self.has_slopes else "steps"
+
     def takes(self, keyword: str) -> bool:
         return self.name in TAKEN_BY[keyword]
 

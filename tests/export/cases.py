@@ -48,6 +48,24 @@ def anchored():
     return ew.Study(own(), "pcm", anchors=steps.assign(difficulty=steps["difficulty"] + 1))
 
 
+def anchored_slopes():
+    parameters = ew.fit(own(), "gpcm").parameters[:6]
+    return ew.Study(own(), "gpcm", anchors=parameters.assign(estimate=parameters["estimate"] * 1.2))
+
+
+def vouched():
+    """An age of 99 is real, and so are levels that differ only in their letter case."""
+    count = np.arange(AGGRESSION.n_persons)
+    persons = pd.DataFrame(
+        {"age": np.where(count == 0, 99, 20 + count % 9), "side": ["left", "Left"] * 158},
+        AGGRESSION.persons.index,
+    )
+    data = ew.Responses(
+        AGGRESSION.answers[SIX], persons=persons, person_missing={"age": []}, match_case=True
+    )
+    return ew.Study(data, "pcm", persons="age + side")
+
+
 def keyed():
     science = ew.load_dataset("science_assessment")
     names = list(science.item_names[:4])
@@ -71,6 +89,14 @@ CASES = {
     "random weights": lambda: ew.Study(own().dichotomize(), "lltm", "mode", random_weights="mode"),
     "anchors": anchored,
     "slopes": lambda: ew.Study(own(), "grm", "mode", persons="gender"),
+    "anchored slopes": anchored_slopes,
+    "slopes and dif": lambda: ew.Study(own(), "gpcm", dif="gender:item"),
+    "slopes and raters": lambda: ew.Study(rated(), "grm"),
+    "weights and dif": lambda: ew.Study(
+        own().dichotomize(), "lltm", "mode", random_weights="mode", dif="gender:mode"
+    ),
+    "custom": lambda: ew.Study(own(), design=ew.fit(own(), "lrsm", "mode").design),
+    "vouched": vouched,
     "keyed": keyed,
     "raters": lambda: ew.Study(rated(), "pcm"),
     "raters ignored": lambda: ew.Study(rated(), "rsm", facets=()),

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import zipfile
@@ -45,6 +46,35 @@ def test_work_that_cannot_be_fitted_is_kept(tmp_path):
     ew.export(opened, tmp_path / "q.csv", "q_matrix")
     with pytest.raises(ew.InputError, match="no results to export"):
         ew.export(opened, tmp_path / "report.html")
+
+
+def test_the_other_fitted_models_come_back(tmp_path):
+    study = ew.Study(own(), "gpcm", "mode")
+    study.ask_for(["grm"])
+    study.model = "lpcm"
+    opened = ew.Study.load(study.save(tmp_path / "a.eirm"))
+    assert {"gpcm", "grm"} < set(opened.fits)
+    for name, fit in study.fits.items():
+        assert opened.fits[name].deviance == fit.deviance
+
+
+def test_a_doubt_and_its_answer_are_both_kept(tmp_path):
+    data = case("vouched").data
+    data = data.with_persons(data.persons.assign(years=data.persons["age"]))
+    assert list(data.person_doubts) == ["years"]
+    opened = ew.Study.load(ew.Study(data, "pcm").save(tmp_path / "a.eirm"))
+    assert list(opened.data.person_doubts) == ["years"]
+
+
+def test_version_1_migrates_to_what_version_2_saves(tmp_path):
+    with zipfile.ZipFile(VERSION_1) as archive:
+        migrated = saved._from_version_1(json.loads(archive.read("study.json")))
+    with zipfile.ZipFile(ew.Study.load(VERSION_1).save(tmp_path / "a.eirm")) as archive:
+        written = json.loads(archive.read("study.json"))
+    assert migrated.keys() == written.keys()
+    assert migrated["answers"].keys() == written["answers"].keys()
+    for key in ("version", "study", "baseline", "other_models", "selected_item"):
+        assert migrated[key] == written[key]
 
 
 def test_version_1_still_opens():
@@ -113,6 +143,21 @@ def test_other_numbers_than_were_saved_are_told():
     study = ew.Study.load(BytesIO(altered(lambda contents: contents.update(deviance=1.5))))
     assert study.alarm
     assert "The deviance was 1.50" in study.status
+
+
+def test_other_numbers_are_still_told_when_background_fits_have_arrived():
+    async def session():
+        study = ew.Study.load(BytesIO(altered(lambda contents: contents.update(deviance=1.5))))
+        study.ask_for(["gpcm"])
+        async with asyncio.timeout(30):
+            while study.busy:
+                await asyncio.sleep(0.001)
+        return study
+
+    study = asyncio.run(session())
+    assert "The deviance was 1.50" in study.status
+    study.model = "pcm"
+    assert not study.alarm
 
 
 def test_a_failed_save_leaves_the_earlier_file(monkeypatch, tmp_path):

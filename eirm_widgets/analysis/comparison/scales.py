@@ -9,6 +9,11 @@ def same_unit(first: Fit, second: Fit) -> bool:
     return first.unit == second.unit
 
 
+def common_scale(first: Fit, second: Fit) -> Fit:
+    """The fit on whose scale two are compared: one in logits, if there is one."""
+    return first if first.unit == "logits" else second
+
+
 def link(source: Fit, target: Fit) -> tuple[float, float]:
     """The unit and origin in target θ = unit × source θ + origin.
 

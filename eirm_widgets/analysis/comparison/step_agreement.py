@@ -8,10 +8,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from eirm_widgets.analysis.comparison import step_correlation
-from eirm_widgets.analysis.comparison.scales import link
+from eirm_widgets.analysis.comparison.scales import common_scale, link
 from eirm_widgets.analysis.diagnostics.item_curves import as_curves, item_key
 from eirm_widgets.errors import InputError
-from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.results.fitted import Fit
 
 Z_95 = NormalDist().inv_cdf(0.975)
@@ -62,7 +61,7 @@ def step_agreement(x: Fit, y: Fit) -> StepAgreement:
     Beside a fit of the Rasch family, one with slopes is put on that fit's scale.
     Item residuals are left out: with them, any formula would agree with the free steps.
     """
-    target = y if MODELS[x.model].has_slopes else x
+    target = common_scale(x, y)
 
     def side(fit: Fit) -> _Side:
         (steps, errors), (unit, origin) = fit.explained_steps, link(fit, target)

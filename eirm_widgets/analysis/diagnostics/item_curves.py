@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from eirm_widgets.analysis.diagnostics.observed import observed_proportions
-from eirm_widgets.analysis.diagnostics.shifted_groups import shifted_group
+from eirm_widgets.analysis.diagnostics.shifted_groups import shifted_group, shifted_groups
 from eirm_widgets.core.families.curves import category_probabilities
 from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.results.fitted import Fit
@@ -62,18 +62,33 @@ def item_key(fit: Fit, item: str) -> int | None:
 
 
 def item_parameters(fit: Fit, item: str) -> ItemParameters:
-    if not MODELS[fit.model].has_slopes:
-        return ItemParameters(item_steps(fit, item))
-    table = fit.parameters
-    own = table[table["item"] == item].set_index("parameter")["estimate"]
-    return ItemParameters(own.filter(regex=r"^b\d*$").to_numpy(), own.get("a"), own.get("g"))
+    items, names, estimates, _ = fit.item_parameters
+    rows = np.flatnonzero(np.equal(items, fit.data.position(item)))
+    by_name = {names[row]: float(estimates[row]) for row in rows}
+    places = [value for name, value in by_name.items() if name.startswith("b")]
+    return ItemParameters(np.array(places), by_name.get("a"), by_name.get("g"))
+
+
+def conditions(fit: Fit) -> str:
+    """For whom a fit's unshifted steps and curves hold, as " for …", unless it is everybody."""
+    dif_groups: dict[str, str] = {}
+    for name, group in shifted_groups(fit).items():
+        if group.kind == "dif" and not group.shifts.any():
+            dif_groups.setdefault(group.variable, name)
+    has_dif = any(column.kind == "dif" for column in fit.columns)
+    parts = [
+        *(dif_groups.values() or ["no DIF"] * has_dif),
+        *(f"the average {facet}" for facet in fit.spec.facets_of(fit.data)),
+        *(f"the average weight on {name}" for name in fit.traits.names[1:]),
+    ]
+    return f" for {' and '.join(parts)}" if parts else ""
 
 
 def stated_probabilities(
     model: str, places: np.ndarray, slope: float, theta: np.ndarray
 ) -> np.ndarray:
     """Probabilities [theta, category] from a slope and steps or, for "grm", thresholds."""
-    if model != "grm":
+    if not MODELS[model].is_cumulative:
         return category_probabilities(slope * places, slope * theta)
     at_least = expit(slope * (theta[:, None] - places))
     return -np.diff(at_least, prepend=1, append=0)

@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from eirm_widgets.analysis.comparison.step_agreement import StepAgreement, step_agreement
-from eirm_widgets.analysis.diagnostics.item_curves import observed_points
+from eirm_widgets.analysis.diagnostics.item_curves import conditions, observed_points
 from eirm_widgets.analysis.diagnostics.precision import theta_range
 from eirm_widgets.analysis.export.printing import number, printable
 from eirm_widgets.analysis.export.recipe import Analysis
-from eirm_widgets.analysis.export.tables import main_effects, unit
+from eirm_widgets.analysis.export.tables import main_effects
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.errors import InputError
 
@@ -43,9 +43,7 @@ def _effects(analysis: Analysis, _items: list[str]) -> Figure:
             **_points(int(str(at)) - 1 if at else -1 if step.any() else 0),
         )
     on_items = effects["kind"].isin(["item", "deviation", "dif", "facet"]).all()
-    axes.set_xlabel(
-        "Effect on difficulty (logits)" if on_items else f"Effect ({unit(analysis.fit)})"
-    )
+    axes.set_xlabel(f"Effect{' on difficulty' * bool(on_items)} ({analysis.fit.unit})")
     _legend(figure, axes)
     return figure
 
@@ -55,25 +53,25 @@ def _agreement(analysis: Analysis, _items: list[str]) -> Figure:
         raise InputError(
             "The steps cannot be estimated freely here, so there is nothing to compare."
         )
-    found = step_agreement(analysis.reference, analysis.fit)
+    agreement = step_agreement(analysis.reference, analysis.fit)
     figure = Figure((4.6, 4.8))
     axes = figure.add_subplot()
-    both = np.concatenate([found.x, found.y, [0]])
+    both = np.concatenate([agreement.x, agreement.y, [0]])
     margin = 0.1 * np.ptp(both) + 0.2
     limits = (both.min() - margin, both.max() + margin)
     axes.axline((0, 0), slope=1, color=_GREY, linewidth=0.7)
-    for step in np.unique(found.steps):
-        at = found.steps == step
+    for step in np.unique(agreement.steps):
+        at = agreement.steps == step
         style = _points(step - 1)
         axes.errorbar(
-            found.x[at], found.y[at], xerr=found.x_margin[at], label=f"Step {step}",
+            agreement.x[at], agreement.y[at], xerr=agreement.x_margin[at], label=f"Step {step}",
             ecolor=(style["color"], 0.3), elinewidth=0.8, markeredgecolor="white",
             markeredgewidth=0.4, markersize=5.5, **style,
         )  # fmt: skip
-    _name_worst(axes, found, limits)
-    facts = f"r = {number(found.correlation)}\nRMS gap = {number(found.rms_gap)} logits"
+    _name_worst(axes, agreement, limits)
+    facts = f"r = {number(agreement.correlation)}\nRMS gap = {number(agreement.rms_gap)} logits"
     axes.text(0.97, 0.03, facts, transform=axes.transAxes, ha="right", va="bottom")
-    what = "Step difficulty" if found.steps.max(initial=1) > 1 else "Difficulty"
+    what = "Step difficulty" if agreement.steps.max(initial=1) > 1 else "Difficulty"
     axes.set(
         xlim=limits,
         ylim=limits,
@@ -86,13 +84,13 @@ def _agreement(analysis: Analysis, _items: list[str]) -> Figure:
     return figure
 
 
-def _name_worst(axes: Axes, found: StepAgreement, limits: tuple[float, float]) -> None:
+def _name_worst(axes: Axes, agreement: StepAgreement, limits: tuple[float, float]) -> None:
     """Name the three items furthest from the diagonal, in the empty space on their side of it."""
     span = limits[1] - limits[0]
     taken: list[tuple[bool, float]] = []
-    for at in found.worst_steps()[:3]:
-        x, y, above = found.x[at], found.y[at], found.gaps[at] > 0
-        if abs(found.gaps[at]) < 0.02 * span:
+    for at in agreement.worst_steps()[:3]:
+        x, y, above = agreement.x[at], agreement.y[at], agreement.gaps[at] > 0
+        if abs(agreement.gaps[at]) < 0.02 * span:
             continue
         away = span * (1 if above else -1)
         height = y + 0.07 * away
@@ -102,7 +100,7 @@ def _name_worst(axes: Axes, found: StepAgreement, limits: tuple[float, float]) -
         place = (x - limits[0]) / span
         leftwards = place > 0.3 if above else place > 0.7
         axes.annotate(
-            _short(found.items[at], 20), (x, y), (x - 0.04 * away, height), fontsize=7.5,
+            _short(agreement.items[at], 20), (x, y), (x - 0.04 * away, height), fontsize=7.5,
             ha="right" if leftwards else "left", va="center",
             arrowprops={"arrowstyle": "-", "color": _GREY, "linewidth": 0.6, "shrinkB": 3,
                         "relpos": (float(leftwards), 0.5)},
@@ -126,7 +124,7 @@ def _steps(analysis: Analysis, items: list[str]) -> Figure:
     if analysis.reference is not None:
         free = f"Open: {analysis.reference.label}"
         axes.plot([], [], "o", color="black", markerfacecolor="none", markersize=6, label=free)
-    axes.set_xlabel(f"Difficulty ({unit(analysis.fit)})")
+    axes.set_xlabel(f"Difficulty ({analysis.fit.unit})")
     _legend(figure, axes)
     return figure
 
@@ -159,7 +157,7 @@ def _curves(analysis: Analysis, items: list[str]) -> Figure:
     for place in range(len(items), len(grid)):
         grid[place].remove()
         grid[place - columns].tick_params(labelbottom=True)
-    figure.supxlabel("θ", fontsize=9)
+    figure.supxlabel(_theta_label(analysis), fontsize=9)
     figure.supylabel("Probability", fontsize=9)
     _legend(figure, max(figure.axes, key=lambda axes: len(axes.lines)))
     return figure
@@ -169,7 +167,7 @@ def _information(analysis: Analysis, _items: list[str]) -> Figure:
     fit = analysis.fit
     total = fit.information(theta_range(fit)).groupby("theta")["information"].sum()
     figure = Figure((4.6, 2.8))
-    axes = figure.add_subplot(xlabel="θ", ylabel="Test information", xmargin=0)
+    axes = figure.add_subplot(xlabel=_theta_label(analysis), ylabel="Test information", xmargin=0)
     axes.plot(total.index, total.to_numpy(), color=_COLOURS[0])
     axes.set_ylim(bottom=0)
     return figure
@@ -182,6 +180,10 @@ DRAWINGS: dict[str, Callable[[Analysis, list[str]], Figure]] = {
     "curves": _curves,
     "information": _information,
 }
+
+
+def _theta_label(analysis: Analysis) -> str:
+    return _short(f"θ{conditions(analysis.fit)}", 70)
 
 
 def _rows_figure(labels: list[str], inches: float) -> tuple[Figure, Axes]:

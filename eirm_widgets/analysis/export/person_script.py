@@ -38,9 +38,16 @@ def recoding(
 
 
 def vouching(data: Responses, variables: Collection[str] | None) -> list[str]:
-    """The keyword, if one is needed, which says that doubtful values are meant as they are."""
-    names = [name for name in kept_despite_doubt(data) if variables is None or name in variables]
-    return [f"person_missing={literal(dict.fromkeys(names, ()))}"] if names else []
+    """The keywords, if any are needed, which say that doubtful values are meant as they are."""
+    persons = data.persons if variables is None else data.persons.filter(list(variables))
+    names = [name for name in kept_despite_doubt(data) if name in persons]
+    keywords = [f"person_missing={literal(dict.fromkeys(names, ()))}"] if names else []
+    return keywords + ["match_case=True"] * any(map(_has_case_twins, dict(persons).values()))
+
+
+def _has_case_twins(column: pd.Series) -> bool:
+    texts = [] if is_numeric(column) else list(map(str, column.dropna().unique()))
+    return len(set(map(str.casefold, texts))) < len(texts)
 
 
 def _steps(target: str, old: pd.Series, new: pd.Series) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.analysis.diagnostics.fit_statistics import item_fit
+from eirm_widgets.analysis.diagnostics.item_curves import conditions
 from eirm_widgets.analysis.export.printing import (
     Table,
     effect_digits,
@@ -61,9 +62,9 @@ def reference_levels(fit: Fit) -> dict[str, str]:
     """For each categorical variable with effects, the level that they are measured from."""
     effects, references = fit.effects, {}
     for kind, variables in (("item", fit.data.properties), ("person", fit.data.persons)):
-        own = effects[effects["kind"] == kind]
-        for name in variables.columns.intersection(own["term"].unique()):
-            shown = set(own.loc[own["term"] == name, "level"].dropna())
+        of_kind = effects[effects["kind"] == kind]
+        for name in variables.columns.intersection(of_kind["term"].unique()):
+            shown = set(of_kind.loc[of_kind["term"] == name, "level"].dropna())
             unshown = {str(level) for level in variables[name].dropna().unique()} - shown
             if shown and len(unshown) == 1:
                 references[str(name)] = unshown.pop()
@@ -98,7 +99,7 @@ def _effects(analysis: Analysis) -> Table:
         for lower, upper in zip(texts["lower"], texts["upper"], strict=True)
     ]
     printed["p"] = effects["p"]
-    note = f"Estimates are in {unit(fit)}. {effect_meanings(fit)}"
+    note = f"Estimates are in {fit.unit}. {effect_meanings(fit)}"
     if references := reference_levels(fit):
         levels = ", ".join(f"{level} for {name}" for name, level in references.items())
         note += f" Reference levels: {levels}."
@@ -113,9 +114,11 @@ def _steps(analysis: Analysis) -> Table:
     wide = _by_item(steps, "step", "difficulty")
     wide.columns = pd.Index([f"Step {n}" for n in wide] if wide.shape[1] > 1 else ["Difficulty"])
     note = (
-        f"In {unit(fit)}, with standard errors in brackets. A step is where adjacent curves cross."
+        f"In {fit.unit}, with standard errors in brackets. A step is where adjacent curves cross."
     )
     caption = f"Step difficulties in the {called(fit)}"
+    if conditions(fit):
+        note += f" The steps are those{conditions(fit)}."
     return make_table(caption, steps, wide.reset_index(), note, text_columns=1)
 
 
@@ -127,7 +130,9 @@ def _parameters(analysis: Analysis) -> Table:
         parameters["se"], errors = np.nan, "Standard errors are in the CSV and Excel tables."
     wide = _by_item(parameters, "parameter", "estimate")
     wide = wide[sorted(wide.columns, key=lambda name: (len(name) > 1, name[0], len(name), name))]
-    note = f"{MODELS[fit.model].sentence} {errors}"
+    note = f"{fit.spec.entry.sentence} {errors}"
+    if conditions(fit):
+        note += f" The parameters are those{conditions(fit)}."
     caption = f"Item parameters in the {called(fit)}"
     return make_table(caption, fit.parameters, wide.reset_index(), note, text_columns=1)
 
@@ -204,13 +209,13 @@ def named_table(analysis: Analysis, name: str) -> Table:
 
 def table_names(fit: Fit) -> list[str]:
     """The tables that have something of their own to say of this fit."""
-    has_slopes = MODELS[fit.model].has_slopes
     wanted = {
         "effects": shows_effects(fit),
-        "steps": not has_slopes,
-        "parameters": has_slopes,
+        "steps": False,
+        "parameters": False,
         "q_matrix": len(fit.data.items.columns) > 0,
     }
+    wanted[fit.spec.entry.item_table] = True
     return [name for name in TABLES if wanted.get(name, True)]
 
 
@@ -219,10 +224,6 @@ def main_tables(analysis: Analysis) -> dict[str, Table]:
     names = [name for name in table_names(analysis.fit) if name not in ("item_fit", "scores")]
     tables = {name: named_table(analysis, name) for name in names}
     return {name: table for name, table in tables.items() if len(table.values)}
-
-
-def unit(fit: Fit) -> str:
-    return "units of θ" if MODELS[fit.model].has_slopes else "logits"
 
 
 def model_words(model: str) -> str:

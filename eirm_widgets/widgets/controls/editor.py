@@ -12,7 +12,6 @@ from eirm_widgets.analysis.qmatrix.pasting import describe_paste, paste
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError
-from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.design.formula import parse_formula
 from eirm_widgets.models.spec import STEP
 from eirm_widgets.widgets.bundle import bundle
@@ -256,8 +255,10 @@ class QMatrixEditor(View):
         cells = [cell_texts(column) for column in shown.values()]
         patch = _patch(self.cells, cells)
         self.cells, self.patch = (cells, []) if patch is None else (self.cells, patch)
-        pinned = study.baseline is not None and MODELS[study.baseline.model].needs_formula
-        origin = study.baseline if study.baseline and pinned else study.history.start
+        # A baseline without a formula has no Q-matrix to differ from.
+        origin = (
+            study.baseline if study.baseline and study.baseline.formula else study.history.start
+        )
         self.edited = [edited_rows(origin.data, name, values) for name, values in shown.items()]
 
     def _draw_terms(self) -> None:

@@ -9,7 +9,6 @@ from eirm_widgets.analysis.comparison.changes import changed_rows
 from eirm_widgets.analysis.study.baseline_effects import baseline_effects
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.results.fitted import Fit
 from eirm_widgets.models.spec import STEP
 from eirm_widgets.widgets.view import finite
@@ -47,7 +46,7 @@ def edited_rows(origin: Responses, name: str, values: Floats | pd.Categorical) -
 
 def effects_table(data: Responses, fit: Fit, baseline: Fit | None) -> dict[str, Any]:
     """Each effect of the formula with its interval, and the baseline's estimate of the same."""
-    if not MODELS[fit.model].needs_formula:
+    if fit.formula is None:
         if data.keys is not None:
             cure = "tick “Score as right or wrong” in the loader"
         elif data.property_names:
@@ -95,7 +94,7 @@ def _effects(fit: Fit) -> dict[tuple[str, str, int | None], dict[str, float | No
 
 
 def design_table(fit: Fit) -> dict[str, Any]:
-    if MODELS[fit.model].has_slopes:
+    if not fit.item_columns:
         caption = f"The {fit.label} has no design matrix. For one, choose a model without slopes."
         return {"caption": caption, "columns": [], "rows": [], "values": []}
     design = fit.design

@@ -55,7 +55,7 @@ const EXTENSIONS = {
   recode: ["Recode", "", recodeForm],
   facets: ["Severity by", "facets", tickBoxes],
   random_weights: ["Random weight on", "weight", weightMenu],
-  anchors: ["Anchored steps", "anchors", anchorRelease],
+  anchors: ["Anchors", "anchors", anchorRelease],
 };
 
 function drawExtensions(node, model) {

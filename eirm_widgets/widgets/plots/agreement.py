@@ -181,7 +181,7 @@ class AgreementPlot(Plot):
     def _draw_validation(self, controls: list[Part]) -> None:
         study, follow_up = self.study, self._validation
         follow_up.request(study.fit, agreement_validation.analyses(self.intervals))
-        if (found := agreement_validation.validation(follow_up)) is None:
+        if (validated := agreement_validation.validation(follow_up)) is None:
             if problem := follow_up.problems.get("points"):
                 self._hide(controls, problem)
             else:
@@ -191,9 +191,11 @@ class AgreementPlot(Plot):
         free = MODELS[free_model(study.data)].label
         titles = f"{free} δ, estimated", f"{study.fit.label} δ, item left out"
         self._show(
-            of_steps(found.agreement, titles, agreement_validation.caption(found, follow_up)),
+            of_steps(
+                validated.agreement, titles, agreement_validation.caption(validated, follow_up)
+            ),
             controls=controls,
-            warnings=agreement_validation.warnings(found, follow_up),
+            warnings=agreement_validation.warnings(validated, follow_up),
             veil=out_of_date(study),
         )
 

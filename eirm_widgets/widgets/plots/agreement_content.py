@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eirm_widgets.analysis.comparison.scales import same_unit
+from eirm_widgets.analysis.comparison.scales import common_scale, same_unit
 from eirm_widgets.analysis.comparison.step_agreement import (
     PERCENTILES,
     StepAgreement,
@@ -12,7 +12,6 @@ from eirm_widgets.analysis.comparison.step_agreement import (
     step_agreement,
 )
 from eirm_widgets.errors import listing
-from eirm_widgets.models.catalog import MODELS, free_model
 from eirm_widgets.models.results.fitted import Fit
 from eirm_widgets.widgets.plots.plot_canvas import FAINT, colour, signed, symbol
 from eirm_widgets.widgets.plots.plot_frame import Part, key_entry
@@ -50,10 +49,11 @@ class Content:
         ]
 
     def description(self, item: str) -> str:
-        found, names = self.agreement, self.point_names
+        agreement, names = self.agreement, self.point_names
         points = [
-            f"{names[found.steps[at] - 1]} is {signed(found.y[at])} against {signed(found.x[at])}"
-            for at in np.flatnonzero(found.items == item)
+            f"{names[agreement.steps[at] - 1]} is {signed(agreement.y[at])} "
+            f"against {signed(agreement.x[at])}"
+            for at in np.flatnonzero(agreement.items == item)
         ]
         return (
             f"{item}: {', '.join(points) or 'not shown'}. "
@@ -66,16 +66,18 @@ def compared(x: Side, y: Side) -> Content:
     """Steps if both fits have them, and otherwise expected scores."""
     first, second = x[1], y[1]
     if first.has_steps and second.has_steps:
-        found = step_agreement(first, second)
-        unit = "SDs" if all(MODELS[fit.model].has_slopes for fit in (first, second)) else "logits"
+        agreement = step_agreement(first, second)
+        unit = common_scale(first, second).unit
         titles = _step_title(*x, second), _step_title(*y, first)
-        content = of_steps(found, titles, _step_summary(found, unit))
+        content = of_steps(agreement, titles, _step_summary(agreement, unit))
     else:
-        found = score_agreement(first, second)
+        agreement = score_agreement(first, second)
         titles = f"{_label(*x)} expected score", f"{_label(*y)} expected score"
-        lost = dict.fromkeys(item for item, _ in found.left_out)
-        warnings = [f"Left out, as a fit has no curve: {listing(lost, most=2)}."] * bool(lost)
-        content = Content(found, titles, _score_summary(found), warnings, scores=True)
+        curveless = dict.fromkeys(item for item, _ in agreement.left_out)
+        warnings = [f"Left out, as a fit has no curve: {listing(curveless, most=2)}."] * bool(
+            curveless
+        )
+        content = Content(agreement, titles, _score_summary(agreement), warnings, scores=True)
     if first is second:
         content.caption = "The same fit is on both axes, so all points agree"
     matched = content.scores or not same_unit(first, second)
@@ -84,10 +86,10 @@ def compared(x: Side, y: Side) -> Content:
     return content
 
 
-def of_steps(found: StepAgreement, titles: tuple[str, str], caption: str) -> Content:
-    named = listing((f"{item} step {step}" for item, step in found.left_out), most=2)
-    warnings = [f"Left out, as a fit has no finite estimate: {named}."] * bool(found.left_out)
-    return Content(found, titles, caption, warnings)
+def of_steps(agreement: StepAgreement, titles: tuple[str, str], caption: str) -> Content:
+    named = listing((f"{item} step {step}" for item, step in agreement.left_out), most=2)
+    warnings = [f"Left out, as a fit has no finite estimate: {named}."] * bool(agreement.left_out)
+    return Content(agreement, titles, caption, warnings)
 
 
 def _label(choice: str, fit: Fit) -> str:
@@ -95,27 +97,27 @@ def _label(choice: str, fit: Fit) -> str:
 
 
 def _step_title(choice: str, fit: Fit, other: Fit) -> str:
-    label = _label(choice, fit)
-    if MODELS[fit.model].has_slopes:
-        return f"{label} b" if same_unit(fit, other) else f"{label} b, on the {other.label} scale"
+    title = f"{_label(choice, fit)} {fit.spec.entry.location_symbol}"
+    if not same_unit(fit, common_scale(fit, other)):
+        return f"{title}, on the {other.label} scale"
     if fit.item_residuals:
-        return f"{label} δ, residuals not added"
-    if choice == "baseline":
-        return f"{label} δ"
-    return f"{label} δ, {'estimated' if fit.model == free_model(fit.data) else 'constructed'}"
+        return f"{title}, residuals not added"
+    if choice == "baseline" or not fit.item_columns:
+        return title
+    return f"{title}, {'constructed' if fit.restricts_steps else 'estimated'}"
 
 
-def _step_summary(found: StepAgreement, unit: str) -> str:
-    if not len(found.x):
+def _step_summary(agreement: StepAgreement, unit: str) -> str:
+    if not len(agreement.x):
         return "No step is finite in both fits"
-    r = found.correlation
+    r = agreement.correlation
     correlation = "r is undefined" if np.isnan(r) else f"r = {r:z.3f}".replace("-", "−")
-    return f"{correlation} · RMS gap {found.rms_gap:.2f} {unit} · {len(found.x)} steps"
+    return f"{correlation} · RMS gap {agreement.rms_gap:.2f} {unit} · {len(agreement.x)} steps"
 
 
-def _score_summary(found: StepAgreement) -> str:
+def _score_summary(agreement: StepAgreement) -> str:
     """Rising curves correlate highly whatever their shapes, so only the gaps are given."""
-    if not len(found.x):
+    if not len(agreement.x):
         return "No item has a curve in both fits"
-    widest = np.abs(found.gaps).max()
-    return f"Expected scores · RMS gap {found.rms_gap:.3f} points · widest {widest:.2f}"
+    widest = np.abs(agreement.gaps).max()
+    return f"Expected scores · RMS gap {agreement.rms_gap:.3f} points · widest {widest:.2f}"

@@ -18,14 +18,14 @@ def validation(follow_up: FollowUp) -> CrossValidation | None:
     return follow_up.results.get("intervals") or follow_up.results.get("points")
 
 
-def caption(found: CrossValidation, follow_up: FollowUp) -> str:
-    if not len(found.agreement.x):
+def caption(validated: CrossValidation, follow_up: FollowUp) -> str:
+    if not len(validated.agreement.x):
         return "No item can be predicted from the others."
-    left_out = f"Left out: r = {_r(found.correlation)}, RMS gap {found.rmse:.2f} logits."
+    left_out = f"Left out: r = {_r(validated.correlation)}, RMS gap {validated.rmse:.2f} logits."
     shuffles: ShuffleBaseline | None = follow_up.results.get("shuffles")
     if shuffles is None:
         waiting = "" if "shuffles" in follow_up.problems else " Shuffling the Q-matrix…"
-        return f"{left_out} All items in: r = {_r(found.fitted_correlation)}.{waiting}"
+        return f"{left_out} All items in: r = {_r(validated.fitted_correlation)}.{waiting}"
     median, high = shuffles.table["correlation"].quantile([0.5, 0.95])
     return (
         f"{left_out} All items in: r = {_r(shuffles.correlation)}; "
@@ -33,10 +33,10 @@ def caption(found: CrossValidation, follow_up: FollowUp) -> str:
     )
 
 
-def warnings(found: CrossValidation, follow_up: FollowUp) -> list[str]:
-    notes = list(found.notes)
+def warnings(validated: CrossValidation, follow_up: FollowUp) -> list[str]:
+    notes = list(validated.notes)
     if len(notes) > 1:
-        notes.insert(0, f"Unpredictable: {listing(found.unpredictable)}.")
+        notes.insert(0, f"Unpredictable: {listing(validated.unpredictable)}.")
     return [*notes[:4], *follow_up.problems.values()]
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from eirm_widgets.analysis.diagnostics.item_curves import as_curves
+from eirm_widgets.analysis.diagnostics.item_curves import as_curves, conditions
 from eirm_widgets.analysis.diagnostics.precision import theta_range
 from eirm_widgets.models.results.fitted import Fit
 from eirm_widgets.widgets.bundle import bundle
@@ -58,7 +58,9 @@ class AllCurves(DiagnosticPlot):
         if self.kind == "category":
             key = [key_entry("solid", label, colour(at)) for at, label in enumerate(labels)]
         elif self.kind == "cumulative" and fit.data.keys is None:
-            key = [key_entry("solid", f"≥ {own}", colour(at)) for at, own in enumerate(labels)][1:]
+            key = [key_entry("solid", f"≥ {code}", colour(at)) for at, code in enumerate(labels)][
+                1:
+            ]
         wording = fit.data.wording(self.selected)
         return {
             "caption": f"{axes} · {self.selected}{f': {wording}' * bool(wording)}",
@@ -82,14 +84,19 @@ def _panels(fit: Fit, kind: Any) -> tuple[dict[str, Any], str]:
     panels = [
         {
             "name": name,
-            "curves": [] if np.isnan(own).any() else np.rint(1000 * own).astype(int).tolist(),
+            "curves": []
+            if np.isnan(heights).any()
+            else np.rint(1000 * heights).astype(int).tolist(),
             "thick": int(key),
         }
-        for name, own, key in zip(data.item_names, curves, thick, strict=True)
+        for name, heights, key in zip(data.item_names, curves, thick, strict=True)
     ]
     colours = [colour(series) for series in range(first, data.max_scores.max() + 1)]
     content = {"panels": panels, "colours": colours, "zero": theta[0] / (theta[0] - theta[-1])}
-    return content, f"θ from −{-theta[0]:g} to {theta[-1]:g} with a line at 0, {up}"
+    return (
+        content,
+        f"θ from −{-theta[0]:g} to {theta[-1]:g} with a line at 0, {up}{conditions(fit)}",
+    )
 
 
 def _shares(fit: Fit, position: int, theta: np.ndarray, kind: Any) -> np.ndarray:

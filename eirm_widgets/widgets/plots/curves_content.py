@@ -15,7 +15,6 @@ from eirm_widgets.analysis.diagnostics.item_curves import (
     observed_points,
 )
 from eirm_widgets.analysis.diagnostics.shifted_groups import shifted_groups
-from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.results.fitted import Fit
 from eirm_widgets.widgets.plots.curves_figure import N_THETA, Curves, axis_reach
 from eirm_widgets.widgets.plots.label_layout import shorten
@@ -24,9 +23,8 @@ from eirm_widgets.widgets.plots.plot_frame import Part, key_entry, not_converged
 
 KINDS = {"category": "Categories", "cumulative": "Cumulative", "expected": "Expected score"}
 OPTION_KINDS = {"category": "Options", "expected": "Key only"}
-PLACE_WORDS = {"grm": "threshold", "2pl": "difficulty"}
 #: A nearly flat item's steps, or a group's that has no finite shift, must not squash the curves.
-FARTHEST_SD, FARTHEST_LOGIT = 6, 25
+FARTHEST = {"SDs": 6, "logits": 25}
 
 
 def kinds_of(fit: Fit) -> dict[str, str]:
@@ -52,14 +50,9 @@ def shown_group(fit: Fit, wanted: str) -> str:
     return "" if "" in options else options[1]
 
 
-def place_word(model: str) -> str:
-    """What a model calls the places of an item on the scale of θ."""
-    return PLACE_WORDS.get(model, "step" if MODELS[model].has_steps else "difficulty")
-
-
-def place_key(model: str) -> Part:
+def place_key(word: str) -> Part:
     meanings = {"step": ", where neighbours cross", "threshold": ", where P(≥ k) is 0.5"}
-    return key_entry("b:", place_word(model) + meanings.get(place_word(model), ""))
+    return key_entry("b:", word + meanings.get(word, ""))
 
 
 def steps_in_words(places: np.ndarray, word: str = "step") -> str:
@@ -70,22 +63,24 @@ def item_content(
     fit: Fit, item: str, kind: CurveKind, *, baseline: Fit | None, observed: bool, group: str
 ) -> tuple[Curves, dict[str, Any]]:
     """The curves, and the frame's key, warnings and description."""
-    has_slopes, key = MODELS[fit.model].has_slopes, item_key(fit, item)
+    word, key = fit.spec.entry.location_name, item_key(fit, item)
     parameters, shift = item_parameters(fit, item), _shift(fit, item, group)
     places = parameters.places + shift
-    near = np.abs(places) <= (FARTHEST_SD if has_slopes else FARTHEST_LOGIT)
+    near = np.abs(places) <= FARTHEST[fit.unit]
     points = observed_points(fit, item, kind, group or None) if observed else None
     reach = axis_reach(np.concatenate([places[near] * 1.1, [] if points is None else points.theta]))
     theta = np.linspace(-reach, reach, N_THETA)
 
     def values(of: Fit, group: str) -> np.ndarray:
         unit, origin = link(fit, of)
-        own = unit * theta + origin - _shift(of, item, group)
-        return as_curves(of.item_probabilities(item, own), kind, key)
+        eta = unit * theta + origin - _shift(of, item, group)
+        return as_curves(of.item_probabilities(item, eta), kind, key)
 
+    net_of = " less the person's own weight" if fit.traits.names[1:] else ""
     curves = Curves(
         kind, fit.data.category_labels(item), np.where(near, places, np.nan), theta,
-        values(fit, group), points=points, key=key, has_slope=has_slopes,
+        values(fit, group), points=points, key=key, has_slope=parameters.slope is not None,
+        x_label=f"θ{net_of} ({fit.unit})",
     )  # fmt: skip
     entries = [key_entry("solid", _title(fit, parameters, group, shift))]
     if group:
@@ -96,29 +91,26 @@ def item_content(
         curves = replace(curves, baseline=values(baseline, group))
         rescaled = "" if same_unit(fit, baseline) else ", rescaled"
         entries.append(key_entry("dashed", f"baseline {baseline.label}{rescaled}"))
-    if len(fit.traits.names) > 1:
-        curves = replace(curves, x_label="θ less the person's own weight (logits)")
-    word = place_word(fit.model)
     described = f"{kinds_of(fit)[kind]} of {item} in the {entries[0]['text']}"
     return curves, {
-        "key": entries + _mark_key(curves, fit.model),
+        "key": entries + _mark_key(curves, word),
         "warnings": not_converged(filter(None, [fit, baseline])) + _unmarked(curves, places),
         "description": ": ".join(filter(None, [described, steps_in_words(places, word)])) + ".",
     }
 
 
 def _shift(fit: Fit, item: str, group: str) -> float:
-    found = shifted_groups(fit).get(group)
-    return 0.0 if found is None else float(found.shifts[fit.data.position(item)])
+    shifted = shifted_groups(fit).get(group)
+    return 0.0 if shifted is None else float(shifted.shifts[fit.data.position(item)])
 
 
 def _other_group(fit: Fit, name: str) -> str:
     """A DIF group is shown beside its reference, and a rater beside the average."""
     groups = shifted_groups(fit)
-    own = groups[name]
-    if own.kind != "dif":
+    shown = groups[name]
+    if shown.kind != "dif":
         return ""
-    return next(key for key, it in groups.items() if it.variable == own.variable and key != name)
+    return next(key for key, it in groups.items() if it.variable == shown.variable and key != name)
 
 
 def _title(fit: Fit, parameters: ItemParameters, group: str, shift: float) -> str:
@@ -129,13 +121,13 @@ def _title(fit: Fit, parameters: ItemParameters, group: str, shift: float) -> st
     return ", ".join([fit.label, *parts])
 
 
-def _mark_key(curves: Curves, model: str) -> list[Part]:
+def _mark_key(curves: Curves, word: str) -> list[Part]:
     entries = []
     if curves.points is not None:
         shapes = "".join(map(symbol, curves.series[:3]))
         entries += [key_entry(shapes, "observed"), key_entry("+", "expected")]
     if curves.has_slope and len(curves.steps):
-        entries.append(place_key(model))
+        entries.append(place_key(word))
     return entries
 
 
@@ -154,7 +146,7 @@ def _unmarked(curves: Curves, places: np.ndarray) -> list[str]:
         [f"{curves.step_name(k)} is {_in_words(at)}" for k, at in enumerate(places, 1)]
     )
     return [
-        f"{reason}, so not marked: {', '.join(named[lost])}."
-        for reason, lost in reasons.items()
-        if lost.any()
+        f"{reason}, so not marked: {', '.join(named[unmarked])}."
+        for reason, unmarked in reasons.items()
+        if unmarked.any()
     ]

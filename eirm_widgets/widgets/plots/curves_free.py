@@ -10,7 +10,7 @@ import traitlets
 from eirm_widgets.analysis.diagnostics.item_curves import CurveKind, as_curves, stated_probabilities
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.catalog import MODELS
-from eirm_widgets.widgets.plots.curves_content import KINDS, place_key, place_word, steps_in_words
+from eirm_widgets.widgets.plots.curves_content import KINDS, place_key, steps_in_words
 from eirm_widgets.widgets.plots.curves_figure import LEAST_REACH, N_THETA, Curves, axis_reach
 from eirm_widgets.widgets.plots.plot_frame import Part, button, key_entry, menu, number
 
@@ -93,12 +93,12 @@ class FreeItem(traitlets.HasTraits):
         elif control == "slope":
             self.slope = value
         elif control == "model":
-            self.steps = sorted(self.steps) if value == "grm" else self.steps
+            self.steps = sorted(self.steps) if MODELS[value].is_cumulative else self.steps
             self.model = value
         elif control.isdigit():
             at = int(control)
             before, after = self.steps[:at], self.steps[at + 1 :]
-            if self.model == "grm" and abs(value) <= FARTHEST_STEP:
+            if MODELS[self.model].is_cumulative and abs(value) <= FARTHEST_STEP:
                 # A threshold pushes its neighbours along, as it cannot pass them.
                 before = tuple(min(step, value) for step in before)
                 after = tuple(max(step, value) for step in after)
@@ -110,7 +110,7 @@ class FreeItem(traitlets.HasTraits):
         Says whether they could be followed all the way.
         """
         steps, allowed = np.array(self.steps), places.clip(-self._reach, self._reach).round(2)
-        if self.model == "grm":
+        if MODELS[self.model].is_cumulative:
             allowed = allowed.clip(np.r_[-np.inf, steps[:-1]], np.r_[steps[1:], np.inf])
         self.steps = np.where(np.abs(places - steps) > 0.005, allowed, steps).tolist()
         return bool(np.allclose(self.steps, places, rtol=0, atol=0.006))
@@ -127,7 +127,8 @@ class FreeItem(traitlets.HasTraits):
         categories = self._categories or tuple(map(str, range(len(steps) + 1)))
         curves = Curves(kind, categories, steps, theta, values, has_slope=has_slope)
 
-        word, labels = place_word(self.model), {name: MODELS[name].label for name in SLOPE_MODELS}
+        word = MODELS[self.model].location_name
+        labels = {name: MODELS[name].label for name in SLOPE_MODELS}
         offered = {
             "model": [menu("model", "Model", labels, self.model)] * has_slope,
             "kind": [kind_menu],
@@ -145,7 +146,7 @@ class FreeItem(traitlets.HasTraits):
         return curves, {
             "controls": [part for name in offered if name in controls for part in offered[name]],
             "key": [
-                *[place_key(self.model)] * has_slope,
+                *[place_key(word)] * has_slope,
                 key_entry("◆", f"Drag a {word} along the axis{typing}"),
             ],
             "warnings": [],

@@ -7,7 +7,6 @@ import anywidget
 import traitlets
 
 from eirm_widgets.errors import InputError, listing
-from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.results.fitted import Fit
 from eirm_widgets.widgets.plots.plot_canvas import update
 from eirm_widgets.widgets.plots.plot_frame import (
@@ -27,7 +26,7 @@ Result = TypeVar("Result")
 
 
 def theta_label(fit: Fit) -> str:
-    return "θ (SDs)" if MODELS[fit.model].has_slopes else "θ (logits)"
+    return f"θ ({fit.unit})"
 
 
 class Choice(traitlets.Unicode):

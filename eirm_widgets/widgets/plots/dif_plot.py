@@ -55,17 +55,17 @@ class DifPlot(ForestPlot):
         forest = self.forest(fit, rows, bears_on[rows.index])
         guides = {"B": MODERATE, "C": LARGE} if rows["size"].notna().any() else {}
         whom = groups["who"].iloc[0] if len(groups) == 1 else "the group"
-        self.canvas.draw(forest, f"← easier for {whom} · shift (logits) · harder →", guides)
+        self.canvas.draw(forest, f"← easier for {whom} · shift ({fit.unit}) · harder →", guides)
 
         means = ", ".join(
             f"{row['who']}{row['against']}: {signed(row['mean_difference'])} "
             f"(SE {row['mean_se']:.2f})"
             for _, row in groups.iterrows()
         )
-        found = f"{rows['significant'].sum()} of {rows['p'].count()} shifts significant"
+        tally = f"{rows['significant'].sum()} of {rows['p'].count()} shifts significant"
         key = [key_entry(symbol(at), who, colour(at)) for at, who in enumerate(groups["who"])]
         return {
-            "caption": f"Mean θ of {means} · {found}",
+            "caption": f"Mean θ of {means} · {tally}",
             "key": [
                 *(key if len(key) > 1 else []),
                 key_entry("●", f"p < {LEVEL} after Holm's adjustment"),
@@ -75,12 +75,14 @@ class DifPlot(ForestPlot):
             ],
             "note": identification,
             "warnings": not_drawn(rows),
-            "description": f"DIF. Mean θ of {means}. {found}. {self.in_words(forest)}",
+            "description": f"DIF. Mean θ of {means}. {tally}. {self.in_words(forest)}",
         }
 
 
 def _rows(fit: Fit) -> pd.DataFrame:
     table = dif_table(fit)
+    if fit.unit != "logits":  # as the limits of the ETS classes are
+        table["size"] = None
     who = table["variable"] + " " + table["group"].fillna("per unit")
     level = table["level"].fillna("per unit")
     name = level.where(table["by"] == "item", table["by"] + " " + level)

@@ -9,7 +9,6 @@ import pandas as pd
 from eirm_widgets.analysis.diagnostics.dif import LEVEL, dif_items
 from eirm_widgets.core.runs import starts
 from eirm_widgets.errors import InputError
-from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.design.columns import Column
 from eirm_widgets.models.results.fitted import Fit
 from eirm_widgets.widgets.plots.diagnostic_plot import Choice
@@ -68,8 +67,7 @@ class EffectsPlot(ForestPlot):
         rows, bears_on = self.result(_rows, fit, kind)
         forest = self.forest(fit, rows, bears_on)
         title, lower, higher = KINDS[kind]
-        unit = "SDs" if MODELS[fit.model].has_slopes else "logits"
-        self.canvas.draw(forest, f"← {lower} · effect ({unit}) · {higher} →")
+        self.canvas.draw(forest, f"← {lower} · effect ({fit.unit}) · {higher} →")
         key = [
             key_entry(
                 symbol(series), "all steps" if pd.isna(step) else f"step {step}", colour(series)
@@ -96,8 +94,8 @@ def _kinds(fit: Fit) -> dict[str, str]:
 def _rows(fit: Fit, kind: str) -> tuple[pd.DataFrame, np.ndarray]:
     """The effects of one kind, and the items [effect, item] that they bear on."""
     effects = fit.effects
-    own = (effects["kind"] == kind).to_numpy()
-    rows = effects[own]
+    of_kind = (effects["kind"] == kind).to_numpy()
+    rows = effects[of_kind]
     names = [_name(column) for column in fit.columns if column.kind == kind]
     steps = ["" if pd.isna(step) else f", step {step}" for step in rows["step"]]
     rows = rows.assign(
@@ -111,7 +109,7 @@ def _rows(fit: Fit, kind: str) -> tuple[pd.DataFrame, np.ndarray]:
         return rows, dif_items(fit)
     if kind in ("person", "facet"):
         return rows, np.zeros((len(rows), len(fit.data.item_names)), bool)
-    weights = fit.design_matrix[:, own[: len(fit.item_columns)]]
+    weights = fit.design_matrix[:, of_kind[: len(fit.item_columns)]]
     return rows, np.logical_or.reduceat(weights != 0, starts(fit.data.max_scores)[:-1]).T
 
 

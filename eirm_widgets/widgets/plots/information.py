@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from eirm_widgets.analysis.comparison.scales import same_unit
+from eirm_widgets.analysis.diagnostics.item_curves import conditions
 from eirm_widgets.analysis.diagnostics.precision import reliability, theta_range
 from eirm_widgets.models.results.fitted import Fit
 from eirm_widgets.models.results.notes import RUNAWAY
@@ -18,6 +19,7 @@ from eirm_widgets.widgets.state.study import Study
 
 KINDS = {"test": "Test information", "se": "Standard error", "items": "Item information"}
 MOST_PERSONS = 0.9
+KNOWN_WEIGHT = "This takes a person's weight as known, so their score has a larger SE."
 
 
 class InformationFigure(Canvas):
@@ -59,11 +61,15 @@ class InformationPlot(DiagnosticPlot):
 
     def show(self, fit: Fit) -> dict[str, Any]:
         theta, items = self.result(_curves, fit)
-        own, test = items[fit.data.position(self.selected)], items.sum(axis=0)
+        of_item, test = items[fit.data.position(self.selected)], items.sum(axis=0)
         name, canvas = shorten(self.selected), self.canvas
         curves = {} if self.kind == "items" else {canvas.test: (test, "all items", colour(0))}
         is_se = self.kind == "se"
-        curves[canvas.item] = (test - own if is_se else own, "without " * is_se + name, colour(1))
+        curves[canvas.item] = (
+            test - of_item if is_se else of_item,
+            "without " * is_se + name,
+            colour(1),
+        )
         baseline = self.study.baseline
         if self.kind != "items" and baseline is not None and same_unit(fit, baseline):
             pinned = baseline.curves.information(theta).sum(axis=0)
@@ -94,12 +100,14 @@ class InformationPlot(DiagnosticPlot):
         key.append(key_entry("▒", f"the middle {MOST_PERSONS:.0%} of persons", FAINT))
         caption = (
             f"Most precise at θ = {signed(theta[test.argmax()])}, with SE {_se(test).min():.2f}"
-            f"{' for one rating of each item' * bool(fit.data.facet_names)} · "
+            f"{' for one rating of each item' * bool(fit.data.facet_names)}"
+            f"{',' * bool(fit.data.facet_names and conditions(fit))}{conditions(fit)} · "
             f"EAP reliability {self.result(reliability, fit):.2f} · "
-            f"{name} tells most at θ = {signed(theta[own.argmax()])}"
+            f"{name} tells most at θ = {signed(theta[of_item.argmax()])}"
         )
         # A slope that runs away makes a spike, which is no real precision.
         warnings = [note for note in fit.notes if note.startswith(RUNAWAY)]
+        warnings += [KNOWN_WEIGHT] * len(fit.traits.names[1:])
         description = f"{KINDS[self.kind]}. {caption}."
         return {"caption": caption, "key": key, "warnings": warnings, "description": description}
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from eirm_widgets.analysis.comparison.step_agreement import Z_95
 from eirm_widgets.analysis.diagnostics.fit_statistics import rater_fit
+from eirm_widgets.analysis.diagnostics.item_curves import conditions
 from eirm_widgets.analysis.diagnostics.item_locations import half_way_points, step_table
 from eirm_widgets.errors import listing
 from eirm_widgets.models.results.fitted import Fit
@@ -85,10 +86,11 @@ class WrightMap(DiagnosticPlot):
         if any(np.isfinite(facet.misfits).any() for facet in facets.values()):
             key.append(key_entry("◇", "misfits (infit)", INK))
         lacking = names[counts < np.minimum(fit.data.max_scores, top)]
-        own = places[fit.data.position(self.selected)]
+        of_item = places[fit.data.position(self.selected)]
         caption = (
-            f"{len(theta):,} persons, and items from the hardest down · {self.selected} at "
-            f"{', '.join(signed(place) for place in own[np.isfinite(own)]) or 'no finite θ'}"
+            f"{len(theta):,} persons, and items from the hardest down{conditions(fit)} · "
+            f"{self.selected} at "
+            f"{', '.join(map(signed, of_item[np.isfinite(of_item)])) or 'no finite θ'}"
         )
         return {
             "caption": caption,
@@ -101,6 +103,8 @@ class WrightMap(DiagnosticPlot):
 
 def _finite_scores(fit: Fit, method: str) -> np.ndarray:
     theta = scores(fit, method=method)["theta"].to_numpy()
+    # A person's traits are in consecutive rows, and θ is the first.
+    theta = theta[:: len(fit.traits.names)]
     return theta[np.isfinite(theta)]
 
 

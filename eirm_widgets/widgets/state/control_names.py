@@ -12,7 +12,7 @@ CONTROLS = {
     "dif": "DIF for",
     "facets": "Severity by",
     "random_weights": "Random weight on",
-    "anchors": "Anchored steps",
+    "anchors": "Anchors",
     # The loader
     "categories": "Codes",
     "columns": "Items",
