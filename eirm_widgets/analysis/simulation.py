@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.analysis.published.model import PublishedModel
-from eirm_widgets.core.answers import UNANSWERED
+from eirm_widgets.core.answers import UNANSWERED, AnswerList
 from eirm_widgets.core.compiled import Floats, Ints
 from eirm_widgets.core.families.curves import category_probabilities
 from eirm_widgets.core.runs import runs, starts
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.core.tasks import task
 from eirm_widgets.data.coding.coded import Coded
-from eirm_widgets.data.coding.limits import MOST_CATEGORIES
+from eirm_widgets.data.coding.limits import MOST_CATEGORIES, check_table
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.data.tables.contents import Origin
 from eirm_widgets.data.tables.item_table import indexed_by_item
@@ -68,7 +68,8 @@ def simulate(
         stated = _stated_steps(steps, items)
         drawn = [_draw(category_probabilities(row, theta), random) for row in stated.values()]
         codes = tuple(tuple(range(len(row) + 1)) for row in stated.values())
-        coded, persons = Coded(np.transpose(drawn), codes, True), pd.DataFrame({"theta": theta})
+        coded = Coded.of_table(np.transpose(drawn), codes, True)
+        persons = pd.DataFrame({"theta": theta})
         data = Responses.from_coded(coded, persons.index, pd.DataFrame(index=[*stated]), persons)
     else:
         data = _from_fit(fit, theta, n_persons is None, random)
@@ -118,17 +119,26 @@ def _from_fit(fit: Fit, theta: Floats, same_layout: bool, random: np.random.Gene
         independent = random.normal(0, np.sqrt(max(var_weight - slope * cov, 0)), len(theta))
         persons["weight"] = weights = slope * deviations + independent
         traits = np.column_stack([theta, weights])
-    scores = np.empty((len(rows), len(data.item_names)), np.int8, order="F")
-    for position, item in enumerate(data.item_names):
-        eta = (traits @ fit.traits.loadings[position])[owners]
+    given, codes = data.coded.answers, data.coded.codes
+
+    def drawn(position: int, who: Ints | slice) -> Ints:
+        eta = traits[owners[who]] @ fit.traits.loadings[position]
         if fit.shifts.terms:
-            eta -= shift_at(np.arange(classes.size), np.full(classes.size, position))[
-                classes.of_row[rows]
-            ]
-        scores[:, position] = _draw(fit.item_probabilities(item, eta), random)
-    if same_layout:
-        scores[data.coded.scores == UNANSWERED] = UNANSWERED
-    coded = Coded(scores, data.coded.codes, True)
+            places, present = pd.factorize(classes.of_row[rows[who]])
+            eta -= shift_at(present, np.full(len(present), position))[places]
+        return _draw(fit.item_probabilities(data.item_names[position], eta), random)
+
+    if same_layout and isinstance(given, AnswerList):
+        columns = [drawn(at, given.column(at)[0]) for at in range(given.n_items)]
+        coded = Coded(given.with_columns(columns), codes, True)
+    else:
+        check_table(len(rows), len(codes), "Draw fewer persons, or leave out n_persons.")
+        scores = np.empty((len(rows), len(codes)), np.int8, order="F")
+        for position in range(len(codes)):
+            scores[:, position] = drawn(position, slice(None))
+        if same_layout:
+            scores[given.table == UNANSWERED] = UNANSWERED
+        coded = Coded.of_table(scores, codes, True)
     return Responses.from_coded(coded, index, data.items, persons, assignment=data.assignment)
 
 

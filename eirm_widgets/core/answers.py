@@ -1,7 +1,7 @@
 """Scores by row and item, held as a table or, where they are long or sparse, by answer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +15,8 @@ from eirm_widgets.core.stopping import stop_if_asked
 UNANSWERED = -1
 #: About so many answers are listed at one time.
 BATCH = 1 << 19
+#: A listed answer takes so many bytes, and a table's cell takes one.
+_BYTES_LISTED = 5
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,10 @@ class Tally:
         return int(self.counts.sum())
 
 
+def is_sparse(n_answers: int, n_rows: int, n_items: int) -> bool:
+    return _BYTES_LISTED * n_answers < n_rows * n_items
+
+
 class Answers(ABC):
     """Whatever goes through these methods costs what the storage does, and no more."""
 
@@ -63,6 +69,14 @@ class Answers(ABC):
         """These rows, by answer."""
 
     @abstractmethod
+    def select(self, rows: Ints, items: Ints, n_categories: int) -> "Answers":
+        """These rows and items, in this order."""
+
+    @abstractmethod
+    def rescored(self, lookup: Ints, n_categories: int) -> "Answers":
+        """Give each answer its new score in `lookup` [item, category]."""
+
+    @abstractmethod
     def column(self, item: int) -> tuple[Ints, Ints]:
         """The rows that answer an item, and their scores."""
 
@@ -80,6 +94,22 @@ class Answers(ABC):
 
     def by_answer(self) -> "AnswerList":
         return self.take(np.arange(self.n_rows))
+
+    def packed(self, n_answers: int | None = None) -> "Answers":
+        """The same answers in the smaller storage. Their number, if it is known, spares a count."""
+        n_answers = self.tally.n_answers if n_answers is None else n_answers
+        if is_sparse(n_answers, self.n_rows, self.n_items):
+            return self.by_answer()
+        return self if isinstance(self, AnswerTable) else AnswerTable(self.table, self.n_categories)
+
+    def same_as(self, other: "Answers") -> bool:
+        if (self.n_rows, self.n_items) != (other.n_rows, other.n_items):
+            return False
+        if isinstance(self, AnswerTable) and isinstance(other, AnswerTable):
+            return np.array_equal(self.table, other.table)
+        one, two = self.by_answer(), other.by_answer()
+        parts = (one.first, two.first), (one.items, two.items), (one.scores, two.scores)
+        return all(np.array_equal(*pair) for pair in parts)
 
     def batches(self, rows: Ints | None = None) -> Iterator[tuple[Ints, "AnswerList"]]:
         """These rows or all, a few at a time, each time with their answers."""
@@ -112,6 +142,16 @@ class AnswerTable(Answers):
         items, scores = np.empty(first[-1] + 1, np.int32), np.empty(first[-1] + 1, np.int8)
         _list_answers(self._by_item, rows, items, scores)
         return AnswerList(first, items[:-1], scores[:-1], self.n_items, self.n_categories)
+
+    def select(self, rows: Ints, items: Ints, n_categories: int) -> "AnswerTable":
+        return AnswerTable(self._by_item[np.ix_(items, rows)].T, n_categories)
+
+    def rescored(self, lookup: Ints, n_categories: int) -> "AnswerTable":
+        by_item = self._by_item.copy()
+        for scores, new in zip(by_item, lookup, strict=True):
+            if (new != np.arange(len(new))).any():
+                scores[:] = np.append(new, UNANSWERED).astype(np.int8)[scores]
+        return AnswerTable(by_item.T, n_categories)
 
     def column(self, item: int) -> tuple[Ints, Ints]:
         rows = np.flatnonzero(self._by_item[item] >= 0)
@@ -181,6 +221,25 @@ class AnswerList(Answers):
             starts(lengths), self.items[kept], self.scores[kept], self.n_items, self.n_categories
         )
 
+    def select(self, rows: Ints, items: Ints, n_categories: int) -> "AnswerList":
+        places = np.full(self.n_items, -1, np.int32)
+        places[items] = np.arange(len(items))
+        part = self.take(rows)
+        part = part.where(places[part.items] >= 0)
+        shape = len(rows), len(items)
+        return AnswerList.of(part.rows, places[part.items], part.scores, shape, n_categories)
+
+    def rescored(self, lookup: Ints, n_categories: int) -> "AnswerList":
+        scores = lookup.astype(np.int8)[self.items, self.scores]
+        return AnswerList(self.first, self.items, scores, self.n_items, n_categories)
+
+    def with_columns(self, columns: Sequence[Ints]) -> "AnswerList":
+        """New scores in the place of each item's `column`. `UNANSWERED` removes an answer."""
+        scores = np.empty_like(self.scores)
+        scores[np.argsort(self.items.astype(np.int16), kind="stable")] = np.concatenate(columns)
+        answers = AnswerList(self.first, self.items, scores, self.n_items, self.n_categories)
+        return answers.where(scores != UNANSWERED)
+
     def where(self, kept: Flags) -> "AnswerList":
         """The same rows, with only some of the answers."""
         first = starts(kept)[self.first]
@@ -204,8 +263,10 @@ class AnswerList(Answers):
 
     @cached_property
     def _by_item(self) -> tuple[Ints, Ints, Ints]:
-        order = np.argsort(self.items, kind="stable")
-        return starts(self.tally.counts.sum(axis=1)), self.rows[order], self.scores[order]
+        first = starts(self.tally.counts.sum(axis=1))
+        rows, scores = np.empty(len(self.items), np.int64), np.empty(len(self.items), np.int8)
+        _list_by_item(self.first, self.items, self.scores, first.copy(), rows, scores)
+        return first, rows, scores
 
 
 @kernel
@@ -245,6 +306,17 @@ def _list_answers(by_item: Ints, rows: Ints, items: Ints, scores: Ints) -> None:
             score = by_item[item, np.uint64(row)]
             items[answer], scores[answer] = item, score
             answer += np.uint64(score >= 0)
+
+
+@kernel
+def _list_by_item(
+    first: Ints, items: Ints, scores: Ints, places: Ints, rows: Ints, sorted_scores: Ints
+) -> None:
+    for row in range(len(first) - 1):
+        for answer in range(first[row], first[row + 1]):
+            place = places[items[answer]]
+            rows[place], sorted_scores[place] = row, scores[answer]
+            places[items[answer]] += 1
 
 
 @kernel

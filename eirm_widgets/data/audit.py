@@ -6,7 +6,10 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from eirm_widgets.core.compiled import Floats, Ints
+from eirm_widgets.core.answers import Answers
+from eirm_widgets.core.compiled import Flags, Floats, Ints
+from eirm_widgets.core.runs import starts
+from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.data.coding.coded import Coded, Labels
 from eirm_widgets.data.copies import Copy, copied_items
 from eirm_widgets.data.recoding import right_or_wrong
@@ -29,13 +32,13 @@ def audit(coded: Coded, names: Sequence[str]) -> pd.DataFrame:
     counts, tops = coded.tally.counts, coded.max_scores
     n = counts.sum(axis=1)
     correlations = [
-        (_correlation(own, rest), len(own)) for _, own, rest in _with_rest(coded.scores)
+        (_correlation(own, rest), len(own)) for _, own, rest in _with_rest(coded.answers)
     ]
-    booklets = _linked_sets(coded.scores)
+    booklets = _linked_sets(coded.answers)
     table = pd.DataFrame(
         {
             "n": n,
-            "missing": 1 - n / len(coded.scores),
+            "missing": 1 - n / coded.answers.n_rows,
             "mean": counts @ np.arange(counts.shape[1]) / np.where(n, n, np.nan),
             **_count_columns(coded),
             "item_rest": [correlation for correlation, _ in correlations],
@@ -44,7 +47,7 @@ def audit(coded: Coded, names: Sequence[str]) -> pd.DataFrame:
         pd.Index(names, name="item"),
     )
     copies = copied_items(coded)
-    directions = _direction_flags(_sides(coded.scores, copies), names, correlations)
+    directions = _direction_flags(_sides(coded.answers, copies), names, correlations)
     table["flags"] = [
         "; ".join(
             [
@@ -66,10 +69,11 @@ def audit_options(coded: Coded, names: Sequence[str], keys: Ints, labels: Labels
     for place, (name, column) in enumerate(_count_columns(coded).items(), 3):
         table.insert(place, name, pd.Series(column, table.index))
     table.insert(0, "key", [options[key] for options, key in zip(labels, keys, strict=True)])
-    flags, copies = [], copied_items(coded)
-    for item, (rows, _, rest) in enumerate(_with_rest(scored.scores)):
+    flags, copies, linked_sets = [], copied_items(coded), table["linked_set"].fillna(0).tolist()
+    for item, (paired, _, rest) in enumerate(_with_rest(scored.answers)):
         options, key = labels[item], keys[item]
-        chosen, counts = coded.scores[rows, item], coded.tally.counts[item, : len(options)]
+        chosen = coded.answers.column(item)[1][paired]
+        counts = coded.tally.counts[item, : len(options)]
         fits = np.nan_to_num(
             [_correlation(chosen == option, rest) for option in range(len(options))]
         )
@@ -79,7 +83,7 @@ def audit_options(coded: Coded, names: Sequence[str], keys: Ints, labels: Labels
             words.append(f"likely miskeyed: the abler choose {options[best]}")
         else:
             words += _correlation_flags(table["item_rest"].iloc[item], len(rest))
-        flags.append("; ".join([*words, *_link_flags(table["linked_set"].fillna(0).iloc[item])]))
+        flags.append("; ".join([*words, *_link_flags(linked_sets[item])]))
     return table.assign(flags=flags)
 
 
@@ -139,29 +143,33 @@ def _correlation_flags(correlation: float, n: int) -> Iterator[str]:
         yield _WEAKLY
 
 
-def _sides(scores: Ints, copies: Sequence[Copy]) -> Ints:
+def _sides(answers: Answers, copies: Sequence[Copy]) -> Ints:
     """1 for the larger of two opposed sets of items, −1 for the other, and 0 for neither."""
     # A copy agrees with its original whatever they measure, so it has no say.
-    voting = np.setdiff1d(np.arange(scores.shape[1]), [each.copy for each in copies])
-    sample = scores[:: 1 + len(scores) * len(voting) // _MOST_SAMPLED][:, voting]
-    signs = _leading_signs(sample)
-    sides = np.zeros(scores.shape[1], int)
-    for at, (_, own, rest) in enumerate(_with_rest(scores[:, voting], signs)):
+    voting = np.setdiff1d(np.arange(answers.n_items), [each.copy for each in copies])
+    rows, n_categories = np.arange(answers.n_rows), answers.n_categories
+    voters = answers.select(rows, voting, n_categories) if copies else answers
+    step = 1 + voters.tally.n_answers // _MOST_SAMPLED
+    signs = _leading_signs(
+        answers.select(rows[::step], voting, n_categories) if step > 1 else voters
+    )
+    sides = np.zeros(answers.n_items, int)
+    for at, (_, own, rest) in enumerate(_with_rest(voters, signs)):
         agreement = _correlation(own, rest)
         if agreement >= _WEAK and (signs[at] > 0 or agreement * np.sqrt(len(own)) > _BEYOND_DOUBT):
             sides[voting[at]] = signs[at]
-    if not _are_opposed(scores, sides):
+    if not _are_opposed(answers, sides):
         return np.zeros_like(sides)
     for original, copy, mirrored in copies:
         sides[copy] = -sides[original] if mirrored else sides[original]
     return sides
 
 
-def _are_opposed(scores: Ints, sides: Ints) -> bool:
+def _are_opposed(answers: Answers, sides: Ints) -> bool:
     """Whether the two sets disagree by more than the best of all splits would by chance."""
-    totals, answered = np.zeros((2, len(scores))), np.zeros((2, len(scores)))
-    for item in np.flatnonzero(sides):
-        seen, centred = _centred(scores[:, item])
+    totals, answered = np.zeros((2, 2, answers.n_rows))
+    for item in np.flatnonzero(sides).tolist():
+        seen, centred = _centred(answers, item)
         totals[int(sides[item] < 0), seen] += centred
         answered[int(sides[item] < 0), seen] += 1
     both = answered.all(axis=0)
@@ -171,43 +179,48 @@ def _are_opposed(scores: Ints, sides: Ints) -> bool:
     return bool(-np.arctanh(correlation) * np.sqrt(max(both.sum() - 3, 0)) > by_chance)
 
 
-def _leading_signs(scores: Ints) -> Ints:
+def _leading_signs(answers: Answers) -> Ints:
     """The signs of the items' loadings on their first component, most of them positive."""
-    from scipy.linalg import eigh
-    from scipy.sparse.csgraph import connected_components
+    from scipy.sparse import csc_array
+    from scipy.sparse.linalg import aslinearoperator, eigsh
 
-    standard = np.zeros(scores.shape, np.float32, order="F")
-    for item, (seen, centred) in enumerate(map(_centred, scores.T)):
-        standard[seen, item] = centred / (np.linalg.norm(centred) or 1)
-    products = standard.T @ standard
-    np.fill_diagonal(products, 0)
-    signs = np.ones(scores.shape[1], int)
+    columns = [_centred(answers, item) for item in range(answers.n_items)]
+    lengths = np.array([np.linalg.norm(centred) for _, centred in columns])
+    signs, sets = np.ones(answers.n_items, int), _linked_sets(answers)
     # Items that share no persons cannot oppose one another.
-    n_sets, sets = connected_components(products != 0, directed=False)
-    for members in (np.flatnonzero(sets == each) for each in range(n_sets)):
-        last = len(members) - 1
-        loadings = eigh(products[np.ix_(members, members)], subset_by_index=(last, last))[1][:, 0]
+    for linked_set in np.flatnonzero(np.bincount(sets[lengths > 0]) > 1):
+        members = np.flatnonzero((sets == linked_set) & (lengths > 0))
+        rows = [columns[at][0] for at in members]
+        values = np.concatenate([columns[at][1] / lengths[at] for at in members])
+        first = starts(np.array([len(each) for each in rows]))
+        standard = aslinearoperator(csc_array((values, np.concatenate(rows), first)))
+        start = np.random.default_rng(0).uniform(0.5, 1.5, len(members))
+        loadings = eigsh(standard.T @ standard, 1, v0=start, tol=1e-3)[1][:, 0]
         turned = np.where(loadings < 0, -1, 1)
         signs[members] = turned * (np.sign(turned.sum()) or turned[0])
     return signs
 
 
-def _with_rest(scores: Ints, signs: Ints | None = None) -> Iterator[tuple[Ints, Floats, Floats]]:
-    """For each item: the rows with it and another answer, their scores on it, and their rests.
+def _with_rest(
+    answers: Answers, signs: Ints | None = None
+) -> Iterator[tuple[Flags, Floats, Floats]]:
+    """For each item: which of its answers have another in their row, their scores, and their rests.
 
     The rest is the mean of a person's other answers, each less its item's mean, so that booklets
     of unequal difficulty do not distort it. With complete answers it is the usual rest score.
     An item whose sign is −1 counts as reversed.
     """
-    signs = np.ones(scores.shape[1], int) if signs is None else signs
-    totals, answered = np.zeros(len(scores)), np.zeros(len(scores))
-    for sign, (seen, centred) in zip(signs, map(_centred, scores.T), strict=True):
-        totals[seen] += sign * centred
-        answered[seen] += 1
-    for sign, (seen, centred) in zip(signs, map(_centred, scores.T), strict=True):
+    signs = np.ones(answers.n_items, int) if signs is None else signs
+    counts, scores = answers.tally.counts, np.arange(answers.n_categories)
+    means = counts @ scores / np.maximum(counts.sum(axis=1), 1)
+    values = signs[:, None] * (scores - means[:, None])
+    totals, answered = answers.sum_by_row(values), answers.tally.n_answered
+    for item in range(answers.n_items):
+        stop_if_asked()
+        seen, given = answers.column(item)
         paired = answered[seen] > 1
-        rows, own = seen[paired], sign * centred[paired]
-        yield rows, own, (totals[rows] - own) / (answered[rows] - 1)
+        rows, centred = seen[paired], values[item, given[paired]]
+        yield paired, centred, (totals[rows] - centred) / (answered[rows] - 1)
 
 
 def _correlation(own: Floats, rest: Floats) -> float:
@@ -215,22 +228,25 @@ def _correlation(own: Floats, rest: Floats) -> float:
     return float(np.corrcoef(own, rest)[0, 1]) if varies else np.nan
 
 
-def _centred(column: Ints) -> tuple[Ints, Floats]:
-    seen = np.flatnonzero(column >= 0)
-    return seen, column[seen] - column[seen].sum() / max(len(seen), 1)
+def _centred(answers: Answers, item: int) -> tuple[Ints, Floats]:
+    seen, scores = answers.column(item)
+    return seen, scores - scores.sum() / max(len(seen), 1)
 
 
-def _linked_sets(scores: Ints) -> Ints:
+def _linked_sets(answers: Answers) -> Ints:
     """Number the sets of items that common persons join: 1 for the largest, 0 if unanswered."""
+    from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
-    answered = scores >= 0
-    # Joining each item to the first that each of its persons answered joins all that they did.
-    first = answered.argmax(axis=1)
-    links = np.zeros((scores.shape[1],) * 2, bool)
-    for item, seen in enumerate(answered.T):
-        links[item, first[seen]] = True
-    labels = connected_components(links, directed=False)[1]
-    used = answered.any(axis=0)
+    used = answers.tally.answered
+    if answers.tally.most_answered == used.sum():
+        return used.astype(int)
+    # Joining each item to the one before it in each of its rows joins all that a person answered.
+    previous, links = np.full(answers.n_rows, -1), np.zeros((answers.n_items,) * 2, bool)
+    for item in range(answers.n_items):
+        rows = answers.column(item)[0]
+        links[item, np.where(previous[rows] < 0, item, previous[rows])] = True
+        previous[rows] = item
+    labels = connected_components(csr_array(links), directed=False)[1]
     by_size = np.argsort(-np.bincount(labels, used), kind="stable")
     return np.where(used, np.argsort(by_size)[labels] + 1, 0)

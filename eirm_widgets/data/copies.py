@@ -22,12 +22,12 @@ def copied_items(coded: Coded) -> list[Copy]:
     """Each item whose answers and blanks are those of an earlier one, with the earliest."""
     first: dict[bytes, int] = {}
     copies = []
-    for item, (column, counts) in enumerate(zip(coded.scores.T, coded.tally.counts, strict=True)):
+    for item, counts in enumerate(coded.tally.counts):
         if counts.sum() - counts.max() < _FEWEST_UNUSUAL:
             continue
-        used = np.flatnonzero(counts)
-        same = _digest(np.where(column < 0, column, column - used[0]))
-        mirror = _digest(np.where(column < 0, column, used[-1] - column))
+        (rows, scores), used = coded.answers.column(item), np.flatnonzero(counts).tolist()
+        who = b"" if len(rows) == coded.answers.n_rows else _digest(rows)
+        same, mirror = who + _digest(scores - used[0]), who + _digest(used[-1] - scores)
         if same in first or mirror in first:
             copies.append(Copy(first[same if same in first else mirror], item, same not in first))
         else:
@@ -35,5 +35,5 @@ def copied_items(coded: Coded) -> list[Copy]:
     return copies
 
 
-def _digest(scores: Ints) -> bytes:
-    return blake2b(scores.astype(np.int8).tobytes()).digest()
+def _digest(numbers: Ints) -> bytes:
+    return blake2b(numbers.tobytes()).digest()

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from eirm_widgets.core.answers import UNANSWERED
+from eirm_widgets.core.answers import AnswerTable
 from eirm_widgets.core.compiled import Ints
-from eirm_widgets.data.coding.coded import Coded, Labels
+from eirm_widgets.data.coding.coded import Coded, Labels, longest
+from eirm_widgets.data.coding.limits import check_table
 from eirm_widgets.errors import Cure, InputError, listing
 
 
@@ -37,7 +38,7 @@ def collapse(coded: Coded, names: Sequence[str], scores: Any, items: list[int]) 
 def dichotomize(coded: Coded, at: int) -> Coded:
     if at not in range(1, int(coded.max_scores.max()) + 1):
         raise InputError(f"at= must be a score from 1 to {coded.max_scores.max()}, not {at!r}.")
-    passed = np.where(coded.scores == UNANSWERED, coded.scores, coded.scores >= at)
+    passed = coded.answers.rescored(_old_scores(coded) >= at, 2)
     notes = (*coded.notes, f"Scores of {at} or more became 1, and the others 0.")
     return Coded(passed, ((0, 1),) * len(coded.codes), True, notes)
 
@@ -46,20 +47,26 @@ def right_or_wrong(coded: Coded, keys: Ints, omitted: int | str | None = None) -
     if omitted not in (None, "missing", 0, "wrong"):
         raise InputError(f"omitted= must be None or 'missing', or 0 or 'wrong', not {omitted!r}.")
     as_wrong = omitted in (0, "wrong")
-    scores = np.asfortranarray(coded.scores == keys, np.int8)
-    if not as_wrong:
-        scores[coded.scores == UNANSWERED] = UNANSWERED
+    scores = coded.answers.rescored(_old_scores(coded) == keys[:, None], 2)
+    if as_wrong:
+        check_table(scores.n_rows, scores.n_items, "Leave the blanks missing.")
+        scores = AnswerTable(np.maximum(scores.table, 0), 2)
     note = f"Scored by the key, with blanks {'wrong' if as_wrong else 'missing'}."
     labels = (("wrong", "right"),) * len(keys)
     return Coded(scores, ((0, 1),) * len(keys), True, (*coded.notes, note), labels)
 
 
+def _old_scores(coded: Coded) -> Ints:
+    """A lookup [item, category] that changes nothing."""
+    return np.tile(np.arange(coded.answers.n_categories), (len(coded.codes), 1))
+
+
 def _rescored(coded: Coded, changes: Mapping[int, Sequence[int]], note: str) -> Coded:
     """Give the items at some positions a new score for each old one."""
     labels: Labels = tuple(map(coded.labels_of, range(len(coded.codes))))
-    scores, codes, texts = coded.scores.copy("F"), list(coded.codes), list(labels)
+    lookup, codes, texts = _old_scores(coded), list(coded.codes), list(labels)
     for position, new in changes.items():
-        scores[:, position] = np.array([*new, UNANSWERED], np.int8)[scores[:, position]]
+        lookup[position, : len(new)] = new
         sources = [np.flatnonzero(np.equal(new, score)) for score in range(max(new) + 1)]
         texts[position] = tuple(
             " / ".join(labels[position][old] for old in each) for each in sources
@@ -69,6 +76,7 @@ def _rescored(coded: Coded, changes: Mapping[int, Sequence[int]], note: str) -> 
             score if merged else coded.codes[position][each[0]]
             for score, each in enumerate(sources)
         )
+    scores = coded.answers.rescored(lookup, longest(codes))
     return Coded(scores, tuple(codes), coded.declared, (*coded.notes, note), tuple(texts))
 
 

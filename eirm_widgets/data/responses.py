@@ -66,11 +66,10 @@ class Responses:
         assignment: str | None = None,
         simulated: bool = False,
     ) -> None:
-        choices = Choices.of(columns, categories, missing, person_missing, match_case, assignment)
-        contents = scored_parts(split_answers(answers, items, persons, choices), choices)
-        if simulated:
-            contents = contents._replace(origin=contents.origin._replace(simulated=True))
-        self._hold(contents)
+        choices = Choices.of(
+            columns, categories, missing, person_missing, match_case, assignment, simulated
+        )
+        self._hold(scored_parts(split_answers(answers, items, persons, choices), choices))
 
     def _hold(self, contents: Contents) -> None:
         self._contents = contents
@@ -121,7 +120,7 @@ class Responses:
         """
         table, rows = indexed_by_item(items), Rows(index)
         names = tuple(table.index.tolist())
-        if coded.scores.shape != (len(index), len(names)):
+        if (coded.answers.n_rows, coded.answers.n_items) != (len(index), len(names)):
             raise InputError("The scores need a row for each of index, and a column for each item.")
         if len(persons) != rows.n_persons:
             raise InputError("The person variables need a row for each person of index.")
@@ -151,6 +150,7 @@ class Responses:
         person_missing: Any = None,
         match_case: bool | None = None,
         assignment: str | None = None,
+        simulated: bool = False,
     ) -> Self:
         """Answers from a table in which a person has several rows.
 
@@ -159,7 +159,9 @@ class Responses:
         columns become person variables if they never vary within a person, or else, without
         `items`, properties if they never vary within an item. `columns` picks some of the items.
         """
-        choices = Choices.of(columns, categories, missing, person_missing, match_case, assignment)
+        choices = Choices.of(
+            columns, categories, missing, person_missing, match_case, assignment, simulated
+        )
         layout = Layout(person, item, response, facets)
         return cls.from_contents(scored_parts(split_long(table, layout, items, choices), choices))
 
@@ -419,7 +421,7 @@ class Responses:
         return self._coded is other._coded or (
             self._names == other._names
             and np.array_equal(self.max_scores, other.max_scores)
-            and np.array_equal(self._coded.scores, other._coded.scores)
+            and self._coded.answers.same_as(other._coded.answers)
             and self._rows.same_layout(other._rows)
         )
 
@@ -444,7 +446,7 @@ class Responses:
 
 def headline(data: Responses) -> str:
     fewest, most = data.max_scores.min() + 1, data.max_scores.max() + 1
-    missing = 1 - data.coded.tally.counts.sum() / data.coded.scores.size
+    missing = data.coded.share_missing
     rows = f" in {data.n_rows:,} rows" if data.facet_names else ""
     return (
         f"{data.n_persons:,} persons{rows} × {len(data.item_names):,} items, "

@@ -36,17 +36,6 @@ def test_a_table_takes_little_more_than_a_byte_an_answer(kind, monkeypatch):
     assert peak < 1.5 * table.size
 
 
-def test_long_data_take_one_table_of_bytes():
-    random = np.random.default_rng(0)
-    person = np.repeat(np.arange(10_000), 5)
-    item = (random.integers(0, 1000, 10_000)[person] + np.tile(np.arange(5), 10_000)) % 1000
-    table = pd.DataFrame({"p": person, "i": item, "y": random.integers(0, 2, len(item))})
-    data, peak = peak_of(lambda: ew.Responses.from_long(table, person="p", item="i", response="y"))
-    assert_array_equal(data.coded.scores[person, item], table["y"])
-    assert (data.coded.scores >= 0).sum() == len(table)
-    assert peak < 1.6 * data.coded.scores.size
-
-
 @pytest.mark.parametrize("seed", range(12))
 def test_any_codes_types_and_layout_give_the_scores_back(seed, monkeypatch):
     monkeypatch.setattr(written, "_CHUNK", 15_000)

@@ -2,6 +2,7 @@
 
 from importlib.metadata import version
 
+import numpy as np
 import pandas as pd
 
 from eirm_widgets.analysis.export import script
@@ -10,9 +11,13 @@ from eirm_widgets.analysis.export.person_script import vouching
 from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import shows_effects
 from eirm_widgets.analysis.study.spec_names import names_in
+from eirm_widgets.core.answers import AnswerList
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.results.fitted import Fit
+
+#: The lines that hold the scores, and those that make `data` of them.
+_Blocks = tuple[list[str], list[str]]
 
 
 def program(analysis: Analysis) -> str:
@@ -60,34 +65,79 @@ def _person_variables(fits: tuple[Fit, ...]) -> list[str]:
 def _rebuilding(data: Responses, variables: list[str]) -> list[list[str]]:
     """Lines that make `data`, without the persons' IDs or the variables that no model uses."""
     names, coded = data.item_names, data.coded
-    scores = {
-        name: " ".join(map(str, column.tolist()))
-        for name, column in zip(names, coded.scores.T, strict=True)
-    }
     categories = literal(dict(zip(names, coded.codes, strict=True)))
     if len(set(coded.codes)) == 1:
-        categories = f"dict.fromkeys(scores, {literal(coded.codes[0])})"
+        categories = f"dict.fromkeys(items.index, {literal(coded.codes[0])})"
+    lines = [f"items = {literal(data.items)}", f"categories = {categories}"]
+    if variables:
+        lines.append(f"persons = {literal(data.persons.filter(variables).reset_index(drop=True))}")
+    keywords = ["categories=categories", *["simulated=True"] * data.simulated]
+    if data.assignment is not None:
+        keywords.append(f"assignment={literal(data.assignment)}")
+    persons = ["persons", *vouching(data, variables)] if variables else []
+    write = _by_answer if isinstance(coded.answers, AnswerList) else _by_item
+    scores, making = write(data, persons, keywords)
+    return [scores, [*lines, *making]]
+
+
+def _by_item(data: Responses, persons: list[str], keywords: list[str]) -> _Blocks:
+    scores = {
+        name: " ".join(map(str, column.tolist()))
+        for name, column in zip(data.item_names, data.coded.scores.T, strict=True)
+    }
     lines = [
-        f"categories = {categories}",
         "answers = pd.DataFrame({",
         "    item: pd.Categorical.from_codes(list(map(int, text.split())), categories[item])",
         "    for item, text in scores.items()",
         "})",
     ]
-    given = ["answers", "items"]
     if data.facet_names:
-        rows = pd.DataFrame({name: data.facet_values(name) for name in data.facet_names})
-        rows.insert(0, data.answers.index.names[0], data.person_of_row)
-        lines.append(f"answers.index = pd.MultiIndex.from_frame({literal(rows)})")
-    lines.append(f"items = {literal(data.items)}")
-    if variables:
-        lines.append(f"persons = {literal(data.persons.filter(variables).reset_index(drop=True))}")
-        given += ["persons", *vouching(data, variables)]
-    given += ["categories=categories", "columns=list(scores)", *["simulated=True"] * data.simulated]
-    return [
+        lines.append(f"answers.index = pd.MultiIndex.from_frame({literal(_rows(data))})")
+    given = ["answers", "items", *persons, *keywords, "columns=list(scores)"]
+    return (
         [
             "# By item, each person's score from 0, or -1 for no answer.",
             f"scores = {literal(scores)}",
         ],
         [*lines, f"data = ew.Responses({', '.join(given)})"],
+    )
+
+
+def _by_answer(data: Responses, persons: list[str], keywords: list[str]) -> _Blocks:
+    answers = data.coded.answers.by_answer()
+    pairs = np.column_stack([answers.items, answers.scores])
+    scores = [
+        " ".join(f"{item}:{score}" for item, score in row.tolist()) or "0:-1"
+        for row in np.split(pairs, answers.first[1:-1])
     ]
+    person, *facets = map(str, data.row_labels.names)
+    rows = literal(_rows(data)) if facets else f"pd.DataFrame({{{person!r}: range(len(scores))}})"
+    given = [f"person={person!r}", f"facets={facets!r}", 'item="_item"', 'response="_answer"']
+    lines = [
+        "codes = [(item, (*categories[item], None)) for item in items.index]",
+        "answers = pd.DataFrame(",
+        "    (",
+        "        (row, codes[item][0], codes[item][1][score])",
+        "        for row, text in enumerate(scores)",
+        '        for item, score in (map(int, pair.split(":")) for pair in text.split())',
+        "    ),",
+        '    columns=["_row", "_item", "_answer"],',
+        ').set_index("_row").rename_axis(None)',
+        f"answers = answers.join({rows})",
+        f"data = ew.Responses.from_long(answers, {', '.join([*given, 'items=items', *keywords])})",
+    ]
+    if persons:
+        lines.append(f"data = data.with_persons({', '.join(persons)})")
+    return (
+        [
+            "# By row, each answer's item and score, both from 0. The score -1 is no answer.",
+            f"scores = {literal(scores)}",
+        ],
+        lines,
+    )
+
+
+def _rows(data: Responses) -> pd.DataFrame:
+    rows = pd.DataFrame({name: data.facet_values(name) for name in data.facet_names})
+    rows.insert(0, data.row_labels.names[0], data.person_of_row)
+    return rows

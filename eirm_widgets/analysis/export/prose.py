@@ -9,7 +9,6 @@ from eirm_widgets.analysis.comparison import likelihood_ratio
 from eirm_widgets.analysis.export.printing import number
 from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import called, reference_levels
-from eirm_widgets.core.answers import UNANSWERED
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.display import state_p
 from eirm_widgets.errors import listing
@@ -166,7 +165,7 @@ def _estimation(analysis: Analysis) -> Iterator[str]:
 
 
 def _share_missing(data: Responses) -> float:
-    return float(np.mean(data.coded.scores == UNANSWERED))
+    return data.coded.share_missing
 
 
 def _series(words: list[str]) -> str:

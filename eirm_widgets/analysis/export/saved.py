@@ -9,16 +9,15 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import numpy as np
 import pandas as pd
 
 from eirm_widgets.analysis.export.files import FilePath, file_format, write_whole, zipped
 from eirm_widgets.analysis.export.frames import decode_table, encode_table, plain
 from eirm_widgets.analysis.export.recipe import Analysis, Source
+from eirm_widgets.analysis.export.saved_scores import PLACES, SCORES, decode_scores, encode_scores
 from eirm_widgets.analysis.study.lineup import is_slow
 from eirm_widgets.analysis.study.person_edits import kept_despite_doubt, same_persons
 from eirm_widgets.analysis.study.spec_names import names_in
-from eirm_widgets.core.answers import UNANSWERED
 from eirm_widgets.data.coding.coded import Coded
 from eirm_widgets.data.coding.limits import MOST_ANSWERS, MOST_CATEGORIES
 from eirm_widgets.data.datasets import DATASETS, load_dataset
@@ -32,9 +31,9 @@ from eirm_widgets.models.spec import KEYWORDS, Spec
 FORMAT = "eirm-widgets study"
 VERSION = 2
 ENDING = "eirm"
-_CONTENTS, _SCORES = "study.json", "scores.int8"
+_CONTENTS = "study.json"
 #: The most that each member may hold once it is unpacked.
-MOST_BYTES = {_CONTENTS: 200_000_000, _SCORES: MOST_ANSWERS}
+MOST_BYTES = {_CONTENTS: 200_000_000, SCORES: MOST_ANSWERS, PLACES: 2 * MOST_ANSWERS}
 _SAME_DEVIANCE = 0.01
 _FOREIGN = "This is not a saved study. Open a file that Study.save or the Save study button wrote."
 _DAMAGE = (
@@ -87,7 +86,7 @@ def pack(analysis: Analysis) -> bytes:
     }
     members = {
         _CONTENTS: json.dumps(contents, allow_nan=False).encode(),
-        _SCORES: data.coded.scores.astype(np.int8, copy=False).tobytes("F"),
+        **encode_scores(data.coded.answers),
     }
     for name, content in members.items():
         _check_size(name, len(content))
@@ -108,7 +107,8 @@ def unpack(source: FilePath | BinaryIO) -> Saved:
             raise InputError(_FOREIGN)
         with zipfile.ZipFile(stream) as archive:
             contents = _read_contents(archive)
-            return _decode(contents, _read_member(archive, _SCORES))
+            names = {SCORES, PLACES}.intersection(archive.namelist())
+            return _decode(contents, {name: _read_member(archive, name) for name in names})
     except InputError:
         raise
     except _DAMAGE as error:
@@ -167,14 +167,14 @@ def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
 
 def _check_size(name: str, size: int) -> None:
     if size > MOST_BYTES[name]:
-        what = "answers" if name == _SCORES else "tables of persons and items"
+        what = "tables of persons and items" if name == _CONTENTS else "answers"
         raise InputError(
             f"This study is too large for a saved file: its {what} take {size / 1e6:,.0f} MB, and "
             f"the limit is {MOST_BYTES[name] / 1e6:,.0f} MB. Save fewer persons or variables."
         )
 
 
-def _decode(contents: dict[str, Any], scores: bytes) -> Saved:
+def _decode(contents: dict[str, Any], scores: Mapping[str, bytes]) -> Saved:
     items = decode_table(contents["study"]["items"])
     data = _decode_answers(contents["answers"], scores, items)
     baseline, item, deviance = (contents[key] for key in ("baseline", "selected_item", "deviance"))
@@ -207,18 +207,22 @@ def _encode_answers(data: Responses) -> dict[str, Any]:
     }
 
 
-def _decode_answers(saved: dict[str, Any], raw: bytes, items: pd.DataFrame) -> Responses:
+def _decode_answers(
+    saved: dict[str, Any], raw: Mapping[str, bytes], items: pd.DataFrame
+) -> Responses:
     codes = tuple(tuple(map(plain, each)) for each in saved["codes"])
     labels = tuple(tuple(map(str, each)) for each in saved["labels"])
     sizes = [len(each) for each in codes]
-    scores = np.frombuffer(raw, np.int8).reshape((saved["rows"]["rows"], len(codes)), order="F")
-    # The kernels index by score without checking.
-    if scores.min() < UNANSWERED or (scores.max(axis=0) >= sizes).any():
-        raise ValueError("a score has no code")
     if sizes != [len(each) for each in labels] or min(sizes) < 2 or max(sizes) > MOST_CATEGORIES:
         raise ValueError("an item has the wrong number of codes")
     notes = tuple(map(str, saved["coding_notes"]))
-    coded = Coded(scores, codes, bool(saved["declared"]), notes, labels)
+    coded = Coded(
+        decode_scores(raw, saved["rows"]["rows"], sizes),
+        codes,
+        bool(saved["declared"]),
+        notes,
+        labels,
+    )
     origin = Origin(
         notes=tuple(map(str, saved["reading_notes"])),
         simulated=bool(saved["simulated"]),

@@ -1,7 +1,7 @@
 """`cross_validate`: predict each item from the others, as if it had not been written yet."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,6 @@ from eirm_widgets.core.compiled import Floats
 from eirm_widgets.core.optimize.cholesky import SINGULAR
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.core.tasks import task
-from eirm_widgets.data.coding.coded import Coded
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.display import Part, Readable
 from eirm_widgets.errors import InputError, listing
@@ -166,10 +165,8 @@ def _drift(fit: Fit, other: Fit) -> float:
 
 
 def _without(data: Responses, item: str) -> Responses:
-    at, coded = data.position(item), data.coded
-    rest = Coded(
-        np.delete(coded.scores, at, axis=1), coded.codes[:at] + coded.codes[at + 1 :], True
-    )
+    others = np.delete(np.arange(len(data.item_names)), data.position(item))
+    rest = replace(data.coded.take(np.arange(data.n_rows), others), declared=True)
     items = data.items.drop(index=item)
     return Responses.from_coded(
         rest, data.row_labels, items, data.persons, assignment=data.assignment

@@ -21,7 +21,7 @@ from eirm_widgets.data.coding.cells import (
     plain,
     trimmed,
 )
-from eirm_widgets.data.coding.limits import MOST_CATEGORIES, check_steps
+from eirm_widgets.data.coding.limits import MOST_CATEGORIES, check_steps, check_table
 from eirm_widgets.data.coding.scale import Census, check_scale, parts_of_a_point
 from eirm_widgets.data.coding.written import Written
 from eirm_widgets.errors import Cure, InputError, listing
@@ -36,7 +36,8 @@ _FROM_ZERO = tuple(range(MOST_CATEGORIES))
 class Coded:
     """Scores and their statistics, shared by all data that differ only in their item table."""
 
-    scores: Ints  # int8 [person, item], UNANSWERED where there is no answer
+    #: With as many categories as the longest item has.
+    answers: Answers
     #: Each item's original codes, from score 0 to its top score.
     codes: tuple[Codes, ...]
     #: Whether the user stated the top scores, which otherwise are the highest seen.
@@ -47,7 +48,22 @@ class Coded:
 
     def __post_init__(self) -> None:
         check_steps(self.codes)
-        self.scores.setflags(write=False)
+
+    @classmethod
+    def of_table(cls, scores: Ints, codes: tuple[Codes, ...], *others: Any) -> "Coded":
+        """From int8 scores [row, item], with `UNANSWERED` in the blanks."""
+        return cls(AnswerTable(scores, longest(codes)), codes, *others)
+
+    @property
+    def scores(self) -> Ints:
+        """The whole table [row, item], which sparse answers must first be spread over."""
+        cure = "Take a part with .select(persons=..., items=...)."
+        check_table(self.answers.n_rows, self.answers.n_items, cure)
+        return self.answers.table
+
+    @property
+    def share_missing(self) -> float:
+        return 1 - self.tally.n_answers / (self.answers.n_rows * self.answers.n_items)
 
     @cached_property
     def max_scores(self) -> Ints:
@@ -60,10 +76,6 @@ class Coded:
         items = np.repeat(np.arange(len(self.codes)), self.max_scores)
         return items, np.arange(len(items)) - starts(self.max_scores)[items] + 1
 
-    @cached_property
-    def answers(self) -> Answers:
-        return AnswerTable(self.scores, int(self.max_scores.max()) + 1)
-
     @property
     def tally(self) -> Tally:
         return self.answers.tally
@@ -73,12 +85,17 @@ class Coded:
 
     def take(self, rows: Ints, items: Ints) -> "Coded":
         """Some rows and items, by position. Each item keeps all its categories."""
+        codes = tuple(self.codes[at] for at in items)
         return replace(
             self,
-            scores=self.scores.T[np.ix_(items, rows)].T,
-            codes=tuple(self.codes[at] for at in items),
+            answers=self.answers.select(rows, items, longest(codes)).packed(),
+            codes=codes,
             labels=self.labels and tuple(self.labels[at] for at in items),
         )
+
+
+def longest(codes: Sequence[Codes]) -> int:
+    return max(map(len, codes))
 
 
 class _Scale(NamedTuple):
@@ -137,13 +154,15 @@ def as_they_are(written: Written) -> Coded | None:
     """The usual case, which needs no checks: every item has 0, and each code up to its highest."""
     if written.small_numbers is None:
         return None
-    codes = []
+    codes, n_answers = [], 0
     for counts in written.counts.tolist():
         n_codes = len(counts) - counts.count(0)
         if n_codes < 2 or not all(counts[:n_codes]):
             return None
         codes.append(_FROM_ZERO[:n_codes])
-    return Coded(written.small_numbers.T, tuple(codes), False)
+        n_answers += sum(counts)
+    answers = AnswerTable(written.small_numbers.T, longest(codes))
+    return Coded(answers.packed(n_answers), tuple(codes), False)
 
 
 def code_answers(written: Written, stated: Mapping[str, Codes], max_scores: Ints | None) -> Coded:
@@ -172,15 +191,19 @@ def code_answers(written: Written, stated: Mapping[str, Codes], max_scores: Ints
             "Give only one of them."
         )
     check_steps(codes)
-    return Coded(written.scores(lookup), codes, not rest or max_scores is not None, notes)
+    answers = written.scores(lookup, longest(codes))
+    return Coded(answers, codes, not rest or max_scores is not None, notes)
 
 
 def with_max_scores(coded: Coded, max_scores: Ints, items: Sequence[str]) -> Coded:
     """The same scores, with each item's codes carried on or cut back to a stated top."""
-    _refuse_above(coded.scores.max(axis=0), max_scores, items)
+    counts = coded.tally.counts
+    unchanged = np.indices(counts.shape)[1]
+    _refuse_above(np.where(counts, unchanged, 0).max(axis=1), max_scores, items)
     codes = tuple(map(_resized, coded.codes, max_scores.tolist()))
     return replace(
         coded,
+        answers=coded.answers.rescored(unchanged, longest(codes)),
         codes=codes,
         declared=True,
         labels=coded.labels

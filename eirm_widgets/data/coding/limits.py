@@ -17,11 +17,26 @@ MOST_FILE_CELLS = 100_000_000
 MOST_WORKBOOK_CELLS = 20_000_000
 
 
-def check_shape(n_persons: int, n_items: int) -> None:
-    if n_persons * n_items > MOST_ANSWERS:
+def check_table(n_rows: int, n_items: int, cure: str) -> None:
+    """Before a table with a cell for every row and item is made."""
+    if n_rows * n_items > MOST_ANSWERS:
         raise InputError(
-            f"{n_persons:,} persons × {n_items:,} items is over the limit of {MOST_ANSWERS:,} "
-            "answers, empty ones included. Take a sample of the persons."
+            f"{n_rows:,} persons × {n_items:,} items is over the limit of {MOST_ANSWERS:,} cells "
+            f"in one table, empty ones included. {cure}"
+        )
+
+
+def check_shape(n_rows: int, n_items: int) -> None:
+    """Check answers that come with a column for each item."""
+    check_table(n_rows, n_items, "Give a row for each answer, or take a sample of the persons.")
+    check_size(0, n_items)
+
+
+def check_size(n_answers: int, n_items: int) -> None:
+    if n_answers > MOST_ANSWERS:
+        raise InputError(
+            f"There are {n_answers:,} answers, and the limit is {MOST_ANSWERS:,}. Take a sample of "
+            "the persons."
         )
     if n_items > MOST_STEPS:
         raise InputError(

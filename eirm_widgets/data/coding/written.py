@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eirm_widgets.core.answers import UNANSWERED
+from eirm_widgets.core.answers import UNANSWERED, AnswerList, Answers, AnswerTable, is_sparse
 from eirm_widgets.core.compiled import Ints
 from eirm_widgets.core.narrowing import N_SMALL_CODES, look_up, narrow
 from eirm_widgets.data.coding.cells import (
@@ -47,8 +47,9 @@ class Written:
     counts: Ints  # [item, answer]
     #: The categories of the items that came as ordered categoricals.
     orders: dict[str, Codes]
-    #: Makes the scores [row, item] from a lookup [item, answer]. It works in place, so only once.
-    fill: Callable[[Ints], Ints]
+    #: Makes the scores from a lookup [item, answer], given the number of categories. It works in
+    #: place, so only once.
+    fill: Callable[[Ints, int], Answers]
     #: The cells [item, row], if they were read from numbers and each is its own place in `counts`.
     small_numbers: Ints | None = None
 
@@ -72,7 +73,7 @@ class Written:
             meanings=meanings.tolist(),
             spellings=spellings,
             counts=counts,
-            fill=lambda lookup: self.scores(lookup[:, places]),
+            fill=lambda lookup, n_categories: self.scores(lookup[:, places], n_categories),
         )
 
     def without(self, absent: Sequence[frozenset[Meaning]]) -> "Written":
@@ -111,9 +112,10 @@ class Written:
         used.sort(key=self.meanings.__getitem__)
         return Census(names, np.array([self.meanings[at] for at in used]), counts.take(used, 1))
 
-    def scores(self, lookup: Ints) -> Ints:
+    def scores(self, lookup: Ints, n_categories: int) -> Answers:
         """Give each answer its score in the int8 `lookup` [item, answer]."""
-        return self.fill(np.where(self.counts, lookup, np.int8(UNANSWERED)))
+        lookup = np.where(self.counts, lookup, np.int8(UNANSWERED))
+        return self.fill(lookup, n_categories).packed(int(self.counts[lookup >= 0].sum()))
 
 
 class _Vocabulary:
@@ -177,7 +179,6 @@ def from_answers(
     answers: pd.Series, rows: Ints, places: Ints, n_rows: int, items: list[str]
 ) -> Written:
     """Answers in one column, each with its row and the place of its item."""
-    check_shape(n_rows, len(items))
     vocabulary = _Vocabulary()
     cells = vocabulary.read(str(answers.name), answers, _MOST_IN_ALL)
     given = cells != UNANSWERED
@@ -185,10 +186,13 @@ def from_answers(
     rows, places, cells = rows[given], places[given], cells[given]
     counts = np.bincount(places * shape[1] + cells, minlength=shape[0] * shape[1]).reshape(shape)
 
-    def fill(lookup: Ints) -> Ints:
-        scores = np.full((n_rows, len(items)), UNANSWERED, np.int8, order="F")
-        scores[rows, places] = lookup[places, cells]
-        return scores
+    def fill(lookup: Ints, n_categories: int) -> Answers:
+        scores, size = lookup[places, cells], (n_rows, len(items))
+        if is_sparse(int((kept := scores != UNANSWERED).sum()), *size):
+            return AnswerList.of(rows[kept], places[kept], scores[kept], size, n_categories)
+        table = np.full(size, UNANSWERED, np.int8, order="F")
+        table[rows, places] = scores
+        return AnswerTable(table, n_categories)
 
     orders = _orders((item, answers.dtype) for item in items)
     return Written(items, vocabulary.meanings, vocabulary.spellings, counts, orders, fill)
@@ -213,7 +217,7 @@ def _orders(dtypes: Iterable[tuple[str, Any]]) -> dict[str, Codes]:
     return {item: tuple(dtype.categories) for item, dtype in dtypes if is_ordered(dtype)}
 
 
-def _rescored(cells: Ints, counts: Ints, lookup: Ints) -> Ints:
+def _rescored(cells: Ints, counts: Ints, lookup: Ints, n_categories: int) -> Answers:
     scores = cells.astype(np.int8, copy=False)
     look_up(cells, counts, lookup, scores)
-    return scores.T
+    return AnswerTable(scores.T, n_categories)

@@ -71,9 +71,10 @@ def off_scale(
     for at, item in enumerate(items):
         if len(coded.codes[at]) > 2 and labels[item]:
             groups.setdefault(coded.labels_of(at), []).append(at)
+    n_rows = coded.answers.n_rows
+    sample = coded.answers.take(np.arange(0, n_rows, n_rows // 5000 or 1)).table
+    scores = np.where(sample == UNANSWERED, np.nan, sample)
     for texts, group in groups.items():
-        scores = coded.scores[:: len(coded.scores) // 5000 or 1].astype(float)
-        scores[scores == UNANSWERED] = np.nan
         for end, inward in ((len(texts) - 1, -1), (0, 1)):
             code, counts = coded.codes[group[0]][end], coded.tally.counts[group].sum(axis=0)
             if code not in labels[items[group[0]]] or not counts[end]:

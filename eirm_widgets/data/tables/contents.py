@@ -56,7 +56,7 @@ def scored_parts(parts: Parts, choices: Choices) -> Contents:
         persons = Persons(parts.persons, None, no_answer, choices.match_case, parts.notation)
         persons = persons.marked(choices.person_missing)
     items = None if table is None else ItemTable(table)
-    origin = Origin(parts.notes)
+    origin = Origin(parts.notes, choices.simulated)
     return Contents(coded, parts.rows, tuple(names), items, persons, origin, choices.assignment)
 
 

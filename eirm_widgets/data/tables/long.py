@@ -19,7 +19,7 @@ from eirm_widgets.data.coding.cells import (
     usual_spellings,
 )
 from eirm_widgets.data.coding.columns import Columns, chosen_items, named_columns, names_in
-from eirm_widgets.data.coding.limits import check_shape
+from eirm_widgets.data.coding.limits import check_size
 from eirm_widgets.data.coding.numbers import read_number
 from eirm_widgets.data.coding.written import from_answers
 from eirm_widgets.data.tables.ids import JOINT, joined
@@ -116,7 +116,7 @@ def _pivot(
         row_of = pd.factorize(row_of * len(facet.distinct) + facet.places)[0]
     names, n_rows = names_in(item.distinct), int(row_of.max()) + 1
     kept = names if columns is None else chosen_items(columns, names)
-    check_shape(n_rows, len(kept))
+    check_size(len(answers), len(kept))
     cells = np.sort(row_of * len(names) + item.places)
     if (cells[1:] == cells[:-1]).any():
         facets = [key.name for key in keys[1:]]

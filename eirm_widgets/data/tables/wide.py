@@ -35,6 +35,7 @@ class Choices(NamedTuple):
     person_missing: Any = None
     match_case: bool | None = None
     assignment: str | None = None
+    simulated: bool = False
 
     @classmethod
     def of(cls, columns: Any, *others: Any) -> "Choices":
