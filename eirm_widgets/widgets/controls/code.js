@@ -1,13 +1,14 @@
 import { button, el, mount, watch } from "../shared/dom.js";
 import "../shared/base.css";
-import "./workbench.css";
+import "./code.css";
 
+/** @type {Widget} */
 export default {
   render({ model, el: host }) {
     const code = el("pre", { tabindex: 0, role: "region", "aria-label": "Python code" });
     const copy = button("Copy", () => {
       // navigator.clipboard is missing on plain http, which computer labs often use.
-      getSelection().selectAllChildren(code);
+      getSelection()?.selectAllChildren(code);
       if (document.execCommand("copy")) copy.textContent = "✓ Copied";
     });
     const hint = el(

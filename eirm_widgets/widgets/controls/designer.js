@@ -1,6 +1,6 @@
 // The item designer's parts. The plot is this widget's sibling, and designer.css lays out both.
 
-import { button, el, fill, fixed, flag, mount, watch } from "../shared/dom.js";
+import { button, el, fill, fixed, flag, mount, redraw, watch } from "../shared/dom.js";
 import "../shared/base.css";
 import "./designer.css";
 
@@ -8,16 +8,14 @@ const percent = (share) => (share == null ? "–" : `${fixed(100 * share, 0)}%`)
 const interval = ({ lower, upper }, format) =>
   lower == null ? "" : `${format(lower)} to ${format(upper)}`;
 const heading = (text, note) =>
-  el("div", { class: "eirm-design-title" }, el("b", {}, text), el("span", { class: "eirm-muted" }, note));
+  el(
+    "div",
+    { class: "eirm-design-title" },
+    el("b", {}, text),
+    el("span", { class: "eirm-muted" }, note),
+  );
 const table = (label, rows) => el("table", { "aria-label": label }, el("tbody", {}, rows));
 const cell = (name, ...children) => el("td", { class: `eirm-design-${name}` }, children);
-
-// Replaces a part's content, and gives the focus back to the control that had it.
-function refill(node, ...children) {
-  const key = node.contains(document.activeElement) && document.activeElement.dataset.key;
-  fill(node, ...children);
-  [...node.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key)?.focus();
-}
 
 // A browser may drop a typed comma from a number box, which would turn 1,5 into 15.
 function numberBox(attributes) {
@@ -27,6 +25,7 @@ function numberBox(attributes) {
   return el("input", { type: "number", onkeydown, ...attributes });
 }
 
+/** @returns {Control} */
 function input({ kind, name, options, seen }, choose) {
   const attributes = { "aria-label": name, "data-key": name };
   if (kind === "menu") {
@@ -42,11 +41,17 @@ function input({ kind, name, options, seen }, choose) {
   const title = seen && `The real items run from ${seen}`;
   const node = numberBox({ step: "any", title, ...attributes });
   let known;
-  node.onchange = () => (node.value === "" ? (node.value = known) : choose(node.valueAsNumber));
+  node.onchange = () => {
+    if (node.value === "") node.value = known;
+    else choose(node.valueAsNumber);
+  };
   return [node, (value) => (node.value = known = value)];
 }
 
-// The controls are rebuilt only when more than their values change, so that a menu stays open.
+/**
+ * The controls are rebuilt only when more than their values change, so that a menu stays open.
+ * @param {Model} model
+ */
 function fields(model, send) {
   const node = el("div", { class: "eirm-design-fields", role: "group", "aria-label": "New item" });
   let shape, shows;
@@ -60,7 +65,11 @@ function fields(model, send) {
         "data-key": `hold ${field.name}`,
         title: "List only designs with this value",
       });
-    const label = el("label", {}, field.kind === "switch" ? [control, field.name] : [field.name, control]);
+    const label = el(
+      "label",
+      {},
+      field.kind === "switch" ? [control, field.name] : [field.name, control],
+    );
     const update = ({ value, held }) => {
       show(value);
       if (hold) hold.ariaPressed = held;
@@ -73,9 +82,13 @@ function fields(model, send) {
     if (wanted !== shape) {
       const built = all.map((field) => build(field, searching));
       [shape, shows] = [wanted, built.map(([, show]) => show)];
-      refill(node, all.length > 0 && el("b", {}, "New item"), built.map(([part]) => part));
+      redraw(
+        node,
+        all.length > 0 && el("b", {}, "New item"),
+        built.map(([part]) => part),
+      );
     }
-    all.forEach((field, at) => shows[at](field));
+    for (const [at, field] of all.entries()) shows[at](field);
   });
   return node;
 }
@@ -155,15 +168,28 @@ function matchRow(row, at, chosen, send) {
   );
 }
 
+/** @param {Model} model */
 function search(model, send) {
   const target = numberBox({ step: 0.1, "aria-label": "Target difficulty" });
   target.onchange = () => send("target", target.value === "" ? null : target.valueAsNumber);
   const step = el("select", { "aria-label": "Step to aim at" });
   step.onchange = () => send("step", Number(step.value) || null);
   const box = el("input", { type: "checkbox", onchange: () => send("extrapolate", box.checked) });
-  const beyond = el("label", { title: "List designs unlike any real item too" }, box, " Extrapolate");
+  const beyond = el(
+    "label",
+    { title: "List designs unlike any real item too" },
+    box,
+    " Extrapolate",
+  );
   const found = el("div", {});
-  const title = el("div", { class: "eirm-design-title" }, el("b", {}, "Aim at a difficulty of"), target, step, beyond);
+  const title = el(
+    "div",
+    { class: "eirm-design-title" },
+    el("b", {}, "Aim at a difficulty of"),
+    target,
+    step,
+    beyond,
+  );
   const node = el("div", { class: "eirm-design-search" }, title, found);
   watch(model, ["search", "fields", "result"], () => {
     const { top = 0, rows = [], notes = [], ...asked } = model.get("search");
@@ -172,22 +198,29 @@ function search(model, send) {
     if (document.activeElement !== target) target.value = asked.target ?? "";
     if (step.length !== top + 1) {
       const name = (at) => (at ? `for step ${at}` : "for the mean step");
-      fill(step, Array.from({ length: top + 1 }, (_, at) => new Option(name(at), at)));
+      fill(
+        step,
+        Array.from({ length: top + 1 }, (_, at) => new Option(name(at), String(at))),
+      );
     }
     step.value = asked.step ?? 0;
     box.checked = asked.extrapolate;
     beyond.hidden = asked.target == null;
     step.hidden = top < 2;
     const hint = asked.target == null && "Type a number of logits to list the nearest designs.";
-    refill(
+    redraw(
       found,
-      table("Nearest designs", rows.map((row, at) => matchRow(row, at, chosen, send))),
+      table(
+        "Nearest designs",
+        rows.map((row, at) => matchRow(row, at, chosen, send)),
+      ),
       el("div", { class: "eirm-muted", role: "status" }, hint || notes.join(" ")),
     );
   });
   return node;
 }
 
+/** @type {Widget} */
 export default {
   render({ model, el: host }) {
     const send = (op, value) => model.send({ op, value });
@@ -203,7 +236,7 @@ export default {
       const cautions = [model.get("message"), result?.warning].filter(Boolean);
       warning.textContent = cautions.map((text) => `⚠ ${text}`).join(" ");
       fill(prediction, result && [steps(result), has("shares") && shares(result)]);
-      refill(alike, result && has("similar") && similar(result, send));
+      redraw(alike, result && has("similar") && similar(result, send));
       notes.textContent = result?.notes.join(" ") ?? "";
     });
   },

@@ -1,4 +1,4 @@
-import { button, el, fill, mount, statusLine, watch, region } from "../shared/dom.js";
+import { button, el, fill, focusedIn, mount, region, statusLine, watch } from "../shared/dom.js";
 import { drawDesign, drawEffects } from "./effects.js";
 import { interactionForm, newPropertyForm, pasteForm } from "./forms.js";
 import { Grid } from "./grid.js";
@@ -7,6 +7,7 @@ import { searchPanel } from "./search.js";
 import "../shared/base.css";
 import "./editor.css";
 
+/** @param {Model} model */
 function toolbar(model, has, popup, grid) {
   const request = (symbol, label, title) =>
     button(symbol, () => model.send({ op: label.toLowerCase() }), { title, "aria-label": label });
@@ -35,7 +36,7 @@ function toolbar(model, has, popup, grid) {
     // A button that is truly disabled would drop the keyboard's focus.
     for (const op in history) history[op].ariaDisabled = !model.get("history")[op];
     interaction.disabled = model.get("terms").factors.length < 2;
-    design.ariaPressed = Boolean(model.get("design"));
+    design.ariaPressed = String(Boolean(model.get("design")));
   });
   return el(
     "div",
@@ -50,6 +51,7 @@ function toolbar(model, has, popup, grid) {
   );
 }
 
+/** @param {Model} model */
 function otherTerms(model, has, grid) {
   const node = el("div", { class: "eirm-terms" });
   watch(model, ["terms"], () => {
@@ -74,6 +76,7 @@ function otherTerms(model, has, grid) {
   return node;
 }
 
+/** @param {Model} model */
 function selectedWording(model) {
   const node = el("div", { class: "eirm-selected-wording" });
   watch(model, ["items", "selected_item"], () => {
@@ -85,7 +88,10 @@ function selectedWording(model) {
   return node;
 }
 
-// What the last paste changed, and the typed cells that were refused.
+/**
+ * What the last paste changed, and the typed cells that were refused.
+ * @param {Model} model
+ */
 function notice(model, grid) {
   const text = el("span", { role: "status" });
   const dismiss = () => {
@@ -103,6 +109,7 @@ function notice(model, grid) {
   return node;
 }
 
+/** @type {Widget} */
 export default {
   render({ model, el: host }) {
     const { controls, height } = model.get("options");
@@ -140,7 +147,7 @@ export default {
 
     root.addEventListener("keydown", (event) => {
       const op = { z: event.shiftKey ? "redo" : "undo", y: "redo" }[event.key.toLowerCase()];
-      const typing = event.target.matches("input, textarea");
+      const typing = focusedIn(root)?.matches("input, textarea");
       if (!op || typing || !has("history") || !(event.ctrlKey || event.metaKey)) return;
       event.preventDefault();
       model.send({ op });

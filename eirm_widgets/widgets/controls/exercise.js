@@ -1,7 +1,7 @@
 // Each layout builds its elements once, and returns a function that shows a new state in them.
 // innerHTML is only ever given Markdown that Python has rendered and escaped.
 
-import { button, el, mount, watch } from "../shared/dom.js";
+import { button, el, mount, saveFile, watch } from "../shared/dom.js";
 import "../shared/base.css";
 import "./exercise.css";
 
@@ -95,7 +95,8 @@ function exercise(root, first, send) {
   root.oninput = dimIfOutdated;
 
   return (state) => {
-    refill((judged = state.answer));
+    judged = state.answer;
+    refill(judged);
     dimIfOutdated();
     root.dataset.solved = state.solved;
     badge.textContent = state.solved ? "✓ Solved" : "To do";
@@ -119,8 +120,10 @@ function progress(root, first, send) {
   const note = Object.assign(part("note"), { role: "status" });
   const picker = el("input", { type: "file", accept: ".json", hidden: true });
   picker.onchange = async () => {
+    const [file] = picker.files ?? [];
+    if (!file) return;
     // One byte too many is enough for Python to refuse a large file.
-    const text = await picker.files[0].slice(0, first.most_bytes + 1).text();
+    const text = await file.slice(0, first.most_bytes + 1).text();
     picker.value = "";
     send("load", { text });
   };
@@ -188,6 +191,7 @@ function homework(root, first, send) {
   };
 }
 
+/** @type {Widget["render"]} */
 function render({ model, el: host }) {
   const layoutName = model.get("layout_name");
   const root = mount(host, `eirm-course eirm-${layoutName}`);
@@ -201,9 +205,7 @@ function render({ model, el: host }) {
   model.on("msg:custom", ({ name, text }) => {
     if (!awaitsFile) return;
     awaitsFile = false;
-    const href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
-    el("a", { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    saveFile(name, [text], "application/json");
   });
 
   const show = { exercise, progress, homework }[layoutName](root, model.get("state"), send);

@@ -1,6 +1,6 @@
 // The controls for person variables, DIF, facets, a random weight and anchors.
 
-import { button, el, fill, flag, watch } from "../shared/dom.js";
+import { button, el, fill, flag, focusedIn, watch } from "../shared/dom.js";
 import { asChoices, namedMenu } from "./popup.js";
 import { recodeForm } from "./recode.js";
 
@@ -29,7 +29,13 @@ function difMenus(op, { groups, kinds, group, by, other }, send, locked) {
   };
   const labels = groups.map(({ name, use }) => (use ? `${name} ${USES[use]}` : name));
   const choices = [["", "none"], ...asChoices(labels)];
-  const who = namedMenu("DIF for", choices, labels[groups.findIndex(({ on }) => on)] ?? "", locked, choose);
+  const who = namedMenu(
+    "DIF for",
+    choices,
+    labels[groups.findIndex(({ on }) => on)] ?? "",
+    locked,
+    choose,
+  );
   const what = namedMenu("DIF by", asChoices(kinds), by, locked || !group, choose);
   if (!other) return [who, "by", what];
   who.append(el("option", { selected: true, disabled: true }, other));
@@ -58,8 +64,9 @@ const EXTENSIONS = {
   anchors: ["Anchors", "anchors", anchorRelease],
 };
 
+/** @param {Model} model */
 function drawExtensions(node, model) {
-  const focused = node.contains(document.activeElement) && document.activeElement.name;
+  const focused = focusedIn(node)?.getAttribute("name");
   const send = (request) => model.send(request);
   const lines = Object.entries(model.get("extensions")).map(([op, control]) => {
     const [title, , build] = EXTENSIONS[op];
@@ -72,9 +79,12 @@ function drawExtensions(node, model) {
       el("div", { role: "group", "aria-label": title }, [inputs].flat(), reason),
     ];
   });
-  const typed = [...node.querySelectorAll("[type=text]")].filter((box) => box.value !== box.defaultValue);
+  const typed = [...node.querySelectorAll("[type=text]")].filter(
+    (box) => box.value !== box.defaultValue,
+  );
   fill(node, lines);
-  const named = (wanted) => [...node.querySelectorAll("[name]")].find(({ name }) => name === wanted);
+  const named = (wanted) =>
+    [...node.querySelectorAll("[name]")].find(({ name }) => name === wanted);
   // What was typed stays until it has been used.
   for (const { name, value, defaultValue } of typed) {
     if (named(name)?.defaultValue === defaultValue) named(name).value = value;
@@ -83,12 +93,14 @@ function drawExtensions(node, model) {
   if (focused) (named(focused) ?? named("Recode"))?.focus();
 }
 
+/** @param {Model} model */
 export function extensionPanel(model) {
   const node = el("div", { class: "eirm-extensions" });
   watch(model, ["extensions"], () => drawExtensions(node, model));
   return node;
 }
 
+/** @param {Model} model */
 export function extensionMenu(model, popup) {
   const panel = extensionPanel(model);
   const opener = button("", () => popup(opener, "More effects", () => panel), {

@@ -5,12 +5,22 @@ import { levelForm, propertyForm } from "./forms.js";
 import { startsTyping, typeInto } from "./typing.js";
 import "./grid.css";
 
+/** @typedef {HTMLTableCellElement & { value?: string }} Cell */
+
 const PAGE = 10;
 const CROWD = 5;
 
 export class Grid {
+  /** @type {[row: number, column: number]} */
+  at = [1, 1];
+  /** @type {Cell[][]} By column. */
+  body = [];
+
+  /** @param {Model} model */
   constructor(model, has, popup) {
-    Object.assign(this, { model, has, popup, at: [1, 1], shape: null });
+    this.model = model;
+    this.has = has;
+    this.popup = popup;
     this.table = el("table", {
       role: "grid",
       "aria-label": "Q-matrix",
@@ -21,13 +31,16 @@ export class Grid {
     });
     this.node = el("div", { class: "eirm-scroll eirm-grid" }, this.table);
     this.nearness = new IntersectionObserver(
-      (rows) => rows.forEach((row) => row.target.classList.toggle("eirm-far", !row.isIntersecting)),
+      (rows) => {
+        for (const row of rows) row.target.classList.toggle("eirm-far", !row.isIntersecting);
+      },
       { root: this.node, rootMargin: "200px" },
     );
     watch(model, ["items", "columns", "cells", "patch", "edited", "refused"], () => this.draw());
     watch(model, ["items", "selected_item"], () => this.drawSelection());
   }
 
+  /** @returns {Cell} */
   cell([row, column]) {
     return this.table.rows[row].cells[column];
   }
@@ -94,7 +107,7 @@ export class Grid {
     const headers = el("tr", { role: "row" }, corner, columns.map(header));
     fill(this.table, el("thead", {}, headers), el("tbody", {}, rows));
     this.nearness.disconnect();
-    rows.forEach((row) => this.nearness.observe(row));
+    for (const row of rows) this.nearness.observe(row);
     // Capitals are wider than a ch.
     const width = ({ name }) => name.length + (name === name.toUpperCase() ? 1 : 0);
     const longest = Math.min(18, Math.max(4, ...items.map(width)));
@@ -176,7 +189,7 @@ export class Grid {
     if (row === this.selected) return;
     this.selected?.removeAttribute("aria-selected");
     this.selected = row;
-    row.ariaSelected = true;
+    row.ariaSelected = "true";
     if (!this.table.contains(document.activeElement)) this.reveal(row.cells[0]);
   }
 

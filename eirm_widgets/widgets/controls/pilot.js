@@ -1,6 +1,6 @@
 // A form of assumptions, and each effect's simulated power and standard error.
 
-import { button, el, fill, fixed, mount, watch } from "../shared/dom.js";
+import { button, el, fill, fixed, focusedIn, mount, watch } from "../shared/dom.js";
 import "../shared/base.css";
 import "./pilot.css";
 
@@ -18,6 +18,7 @@ function outcomeCell(power, se) {
   );
 }
 
+/** @param {Model} model */
 function planTable(model, boxes) {
   const result = model.get("result");
   const sizes = result?.sizes ?? [];
@@ -48,6 +49,7 @@ function planTable(model, boxes) {
   );
 }
 
+/** @type {Widget} */
 export default {
   render({ model, el: host }) {
     const options = model.get("options");
@@ -78,9 +80,9 @@ export default {
     form.style.maxHeight = `${options.height}px`;
 
     watch(model, ["effects", "result", "out_of_date"], () => {
-      const focused = table.contains(document.activeElement) && document.activeElement;
+      const focused = focusedIn(table);
       fill(table, model.get("effects").length > 0 && planTable(model, boxes));
-      if (focused) focused.focus();
+      focused?.focus();
       table.classList.toggle("eirm-out-of-date", model.get("out_of_date"));
       const result = model.get("effects").length > 0 && model.get("result");
       caption.textContent = result
@@ -100,7 +102,7 @@ export default {
       progress.hidden = done == null;
       progress.value = done ?? 0;
       // A button that is truly disabled would drop the keyboard's focus.
-      stop.ariaDisabled = done == null;
+      stop.ariaDisabled = String(done == null);
       start.disabled = Boolean(model.get("obstacle"));
     });
   },

@@ -4,6 +4,7 @@
 import { el, fill } from "../shared/dom.js";
 import "./forms.css";
 
+/** @param {Model} model */
 export function openPopup(root, anchor, label, model, build) {
   root.querySelector(".eirm-popup")?.remove();
   const popup = el("div", {
@@ -29,7 +30,7 @@ export function openPopup(root, anchor, label, model, build) {
   const refuse = (reason) => (refusal.textContent = `⚠ ${reason}`);
   const ask = async (request) => {
     if (popup.ariaBusy) return;
-    popup.ariaBusy = true;
+    popup.ariaBusy = "true";
     const reason = await refusalOf(model, request);
     popup.ariaBusy = null;
     if (reason) refuse(reason);
@@ -48,19 +49,25 @@ export function openPopup(root, anchor, label, model, build) {
   addEventListener("scroll", follow, true);
   // A popover lies above the whole page, so it must go when its anchor scrolls out of sight.
   const sight = new IntersectionObserver((entries) => {
-    if (popup.isConnected && entries.at(-1).isIntersecting) return;
+    if (popup.isConnected && entries.at(-1)?.isIntersecting) return;
     sight.disconnect();
     popup.remove();
   });
   sight.observe(anchor);
   new ResizeObserver(follow).observe(popup);
   follow();
-  const first = popup.querySelector("[aria-selected=true]");
-  (first ?? popup.querySelector(":is(input, select, textarea, button):enabled") ?? popup).focus();
+  /** @type {HTMLElement | null} */
+  const first =
+    popup.querySelector("[aria-selected=true]") ??
+    popup.querySelector(":is(input, select, textarea, button):enabled");
+  (first ?? popup).focus();
   return { refuse };
 }
 
-// Sends a request. Resolves to the reason why it was refused, or to null.
+/**
+ * Sends a request. Resolves to the reason why it was refused, or to null.
+ * @param {Model} model
+ */
 export function refusalOf(model, request) {
   const form = Math.random();
   return new Promise((resolve) => {

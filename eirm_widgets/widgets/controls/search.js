@@ -1,6 +1,6 @@
 // What each change of one cell or one term would gain: as marks on the grid, and as lists.
 
-import { button, el, fill, fixed, flag, pValue, watch, region } from "../shared/dom.js";
+import { button, el, fill, fixed, flag, pValue, region, watch } from "../shared/dom.js";
 import "./search.css";
 
 const RANKS = "①②③④⑤";
@@ -48,12 +48,12 @@ function shadeGrid(grid, search) {
   const byCell = Map.groupBy(readChanges(search), ({ item, name }) => JSON.stringify([item, name]));
   const scale = byCell.size && fullScale(search);
   const items = grid.model.get("items");
-  grid.model.get("columns").forEach(({ name }, c) =>
-    grid.body[c].forEach((cell, r) => {
+  for (const [c, { name }] of grid.model.get("columns").entries()) {
+    for (const [r, cell] of grid.body[c].entries()) {
       const changes = byCell.get(JSON.stringify([items[r].name, name]));
       if (shadeCell(cell, changes, scale)) grid.describe(cell);
-    }),
-  );
+    }
+  }
 }
 
 function searchTable(label, headings, rows) {
@@ -99,8 +99,13 @@ function cellList(search, apply, select) {
     `and more than ${fixed(search.threshold, 1)} (dashed) at most 1 time in 20.`;
   return [
     el("p", {}, el("b", { role: "status" }, search.verdict), " ", reference),
-    rows.length > 0 && searchTable("Best changes", ["Change a cell", "Gain", "", "p", "", ""], rows),
-    el("p", { class: "eirm-muted" }, [KEY, broken && "⊘", ...search.notes].filter(Boolean).join(" ")),
+    rows.length > 0 &&
+      searchTable("Best changes", ["Change a cell", "Gain", "", "p", "", ""], rows),
+    el(
+      "p",
+      { class: "eirm-muted" },
+      [KEY, broken && "⊘", ...search.notes].filter(Boolean).join(" "),
+    ),
   ];
 }
 
@@ -123,6 +128,7 @@ function termList(search, apply) {
   ];
 }
 
+/** @param {Model} model */
 export function searchPanel(model, has, grid) {
   const node = region("eirm-search", "Search for wrong cells");
   const select = (item) => model.send({ op: "select", item });

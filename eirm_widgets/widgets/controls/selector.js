@@ -1,4 +1,17 @@
-import { arrowKeys, button, convergence, el, fill, fixed, flag, mount, pValue, signed, statusLine, watch } from "../shared/dom.js";
+import {
+  arrowKeys,
+  button,
+  convergence,
+  el,
+  fill,
+  fixed,
+  flag,
+  mount,
+  pValue,
+  signed,
+  statusLine,
+  watch,
+} from "../shared/dom.js";
 import { fitsTable, testsTable } from "./comparison.js";
 import { extensionMenu, extensionPanel } from "./extensions.js";
 import { openPopup } from "./popup.js";
@@ -12,6 +25,7 @@ function equation(text) {
     .map((part, index) => (index % 2 ? el("sub", {}, part.normalize("NFKC")) : part));
 }
 
+/** @param {Model} model */
 function slopeList(model, send) {
   const models = model.get("models").filter(({ inMenu }) => inMenu);
   const options = models.map(({ name, label, title, unsuitable }) =>
@@ -32,6 +46,7 @@ function slopeList(model, send) {
   return list;
 }
 
+/** @param {Model} model */
 function slopeMenu(model, popup) {
   const open = () => popup(opener, "Models with slopes", (send) => slopeList(model, send));
   const opener = button("", open, { title: "Models with slopes", "aria-haspopup": "dialog" });
@@ -46,6 +61,7 @@ function slopeMenu(model, popup) {
   return opener;
 }
 
+/** @param {Model} model */
 function choice(model) {
   const group = el("div", { role: "radiogroup", "aria-label": "Model", class: "eirm-group" });
   const about = el("div", { class: "eirm-about" });
@@ -87,10 +103,10 @@ function choice(model) {
     fill(group, radios);
   });
   watch(model, ["models", "model", "residuals"], () => {
-    const radios = [...group.children];
+    const radios = [...group.querySelectorAll("button")];
     const checked = radios.find((radio) => radio.value === model.get("model"));
     for (const radio of radios) {
-      radio.ariaChecked = radio === checked;
+      radio.ariaChecked = String(radio === checked);
       radio.tabIndex = radio === (checked ?? radios[0]) ? 0 : -1;
     }
     describeChosen();
@@ -102,6 +118,7 @@ function figure(value, detail) {
   return [el("div", { class: "eirm-value" }, value), el("div", { class: "eirm-detail" }, detail)];
 }
 
+/** @param {Model} model */
 function residualSwitch(model) {
   const box = el("input", {
     type: "checkbox",
@@ -125,6 +142,7 @@ function residualSwitch(model) {
   return node;
 }
 
+/** @param {Model} model */
 function deviance(model) {
   const node = el("div", { class: "eirm-figure eirm-deviance", "aria-live": "polite" });
   watch(model, ["current"], () => {
@@ -154,6 +172,7 @@ function sinceBaseline(baseline, fit) {
   );
 }
 
+/** @param {Model} model */
 function baselineControls(model) {
   const since = el("div", { class: "eirm-figure eirm-since" });
   const pin = button("", () => model.get("current").stale || model.send({ op: "pin" }));
@@ -166,17 +185,20 @@ function baselineControls(model) {
     const baseline = model.get("baseline");
     pin.textContent = baseline ? "Repin" : "Pin as baseline";
     const { stale } = model.get("current");
-    pin.ariaDisabled = Boolean(stale);
-    pin.title = stale ? "There is no current fit to pin" : "Keep this fit, to see what each edit changes";
+    pin.ariaDisabled = String(Boolean(stale));
+    pin.title = stale
+      ? "There is no current fit to pin"
+      : "Keep this fit, to see what each edit changes";
     since.hidden = unpin.hidden = !baseline;
     if (!baseline) return;
     fill(since, sinceBaseline(baseline, model.get("current")));
     const origin = `${baseline.label} ${baseline.formula ?? ""}, deviance ${fixed(baseline.deviance)}`;
-    since.title = `Baseline: ${origin}\n${since.lastChild.textContent}`;
+    since.title = `Baseline: ${origin}\n${since.lastChild?.textContent}`;
   });
   return [since, el("span", { class: "eirm-group eirm-pin" }, pin, unpin)];
 }
 
+/** @param {Model} model */
 function tables(model, has) {
   const node = el("div", {
     class: "eirm-tables",
@@ -200,6 +222,7 @@ function tables(model, has) {
   return node;
 }
 
+/** @type {Widget} */
 export default {
   render({ model, el: host }) {
     const has = (control) => model.get("options").controls.includes(control);

@@ -1,7 +1,9 @@
 import { arrowKeys, button, el, fill, mount, watch } from "../shared/dom.js";
 import "../shared/base.css";
+import "./tabs.css";
 import "./workbench.css";
 
+/** @type {Widget} */
 export default {
   render({ model, el: host }) {
     const choose = (tab) => {

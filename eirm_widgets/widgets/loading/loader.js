@@ -1,4 +1,4 @@
-import { button, el, fill, mount, watch } from "../shared/dom.js";
+import { button, el, mount, redraw, watch } from "../shared/dom.js";
 import { fileControls, menu, roleMenus, textBox } from "./loader_files.js";
 import { auditTable, codesTable, count, previewTable, tick } from "./loader_tables.js";
 import "../shared/base.css";
@@ -13,28 +13,23 @@ const SCALES = {
 };
 
 function section(title, hint, ...children) {
-  return el("section", {}, el("p", {}, el("b", {}, title), el("span", { class: "eirm-muted" }, ` ${hint}`)), children);
+  return el(
+    "section",
+    {},
+    el("p", {}, el("b", {}, title), el("span", { class: "eirm-muted" }, ` ${hint}`)),
+    children,
+  );
 }
 
-// Redraws a part of the form, and keeps its focus and its scrolling.
-function redraw(node, ...children) {
-  const keyed = () => [...node.querySelectorAll("[data-key]")];
-  const before = new Map(keyed().map((each) => [each.dataset.key, [each.scrollLeft, each.scrollTop]]));
-  const focused = node.contains(document.activeElement) && document.activeElement.dataset.key;
-  fill(node, ...children);
-  for (const each of keyed()) {
-    if (before.has(each.dataset.key)) each.scrollTo(...before.get(each.dataset.key));
-    if (each.dataset.key === focused) each.focus({ preventScroll: true });
-  }
-}
-
+/** @type {Widget} */
 export default {
   render({ model, el: host }) {
     const { sets, endings, most, titles, menus } = model.get("options");
     const progress = el("span", { role: "status", class: "eirm-muted" });
     const stop = button("Stop", () => model.send({ op: "stop" }), { hidden: true });
-    let answer = null;
-    let queue = Promise.resolve();
+    /** @type {((reply: { refused: boolean }) => void) | undefined} */
+    let answer;
+    let queue = Promise.resolve({ refused: false });
     model.on("msg:custom", (reply) => {
       progress.textContent = "";
       stop.hidden = true;
@@ -58,15 +53,17 @@ export default {
       for (let offset = 0; offset === 0 || offset < size; offset += PIECE) {
         // Of a file that is too large, only the name and size go, to be refused.
         const pieces = size > most ? [] : [await file.slice(offset, offset + PIECE).arrayBuffer()];
-        const doing = offset + PIECE < size ? `Uploading, ${Math.round((100 * offset) / size)}%` : "Reading…";
+        const doing =
+          offset + PIECE < size ? `Uploading, ${Math.round((100 * offset) / size)}%` : "Reading…";
         if ((await ask({ op: "upload", kind, name, size, offset }, doing, pieces)).refused) return;
       }
     }
+    /** @type {Promise<unknown>} */
     let uploads = Promise.resolve();
     function uploader(kind, label, accept) {
       const input = el("input", { type: "file", accept, hidden: true, "data-kind": kind });
       input.addEventListener("change", () => {
-        const [file] = input.files;
+        const [file] = input.files ?? [];
         input.value = "";
         const failed = () => (progress.textContent = `The browser could not read '${file.name}'.`);
         if (file) uploads = uploads.then(() => send(kind, file)).catch(failed);
@@ -80,7 +77,9 @@ export default {
       const add = (text) => text && ask({ op: "add_code", text });
       return section(
         titles.categories,
-        content.codes.some(({ code, placed }) => !placed && !missing.includes(code)) ? "Place the labels, the lowest first." : "",
+        content.codes.some(({ code, placed }) => !placed && !missing.includes(code))
+          ? "Place the labels, the lowest first."
+          : "",
         codesTable(content, choose),
         el(
           "div",
@@ -94,7 +93,12 @@ export default {
     // A cause, and a button for each way to settle it.
     function question({ text, cures }, attributes) {
       const buttons = cures.map(({ when, label, choices }) =>
-        el("span", {}, when && `${when}: `, button(label, () => choose(choices), { "data-key": `${when} ${label}` })),
+        el(
+          "span",
+          {},
+          when && `${when}: `,
+          button(label, () => choose(choices), { "data-key": `${when} ${label}` }),
+        ),
       );
       return el(
         "div",
@@ -105,14 +109,21 @@ export default {
     }
 
     function verdict(content) {
-      const open = button("Open the workbench", () => content.ready && ask({ op: "open" }, "Fitting…"), {
-        class: "eirm-button eirm-primary",
-        "aria-disabled": !content.ready,
-        "data-key": "open",
-      });
+      const open = button(
+        "Open the workbench",
+        () => content.ready && ask({ op: "open" }, "Fitting…"),
+        {
+          class: "eirm-button eirm-primary",
+          "aria-disabled": !content.ready,
+          "data-key": "open",
+        },
+      );
       const scoring = "Score as right or wrong";
       const marked = content.marked.map(({ choice, text }) =>
-        button(`${text} ✕`, () => choose({ [choice]: {} }), { "aria-label": `Clear ${text}`, title: "Clear" }),
+        button(`${text} ✕`, () => choose({ [choice]: {} }), {
+          "aria-label": `Clear ${text}`,
+          title: "Clear",
+        }),
       );
       return [
         el(
@@ -121,7 +132,11 @@ export default {
           open,
           content.fault
             ? question(content.fault, { role: "alert" })
-            : el("div", { class: "eirm-status" }, el("span", {}, el("b", {}, `${content.headline}. `), content.notes.join(" "))),
+            : el(
+                "div",
+                { class: "eirm-status" },
+                el("span", {}, el("b", {}, `${content.headline}. `), content.notes.join(" ")),
+              ),
         ),
         (content.doubts ?? []).map((doubt) => question(doubt)),
         el(
@@ -134,9 +149,18 @@ export default {
               {},
               tick(scoring, content.choices.score, (score) => choose({ score })),
               scoring,
-              el("span", { class: "eirm-muted" }, "Untick to keep the options, for the nominal and nested logit models."),
+              el(
+                "span",
+                { class: "eirm-muted" },
+                "Untick to keep the options, for the nominal and nested logit models.",
+              ),
             ),
-          model.get("opened") && el("span", { class: "eirm-muted" }, "This replaces the study below. Save it first if you need it."),
+          model.get("opened") &&
+            el(
+              "span",
+              { class: "eirm-muted" },
+              "This replaces the study below. Save it first if you need it.",
+            ),
         ),
       ];
     }
@@ -156,13 +180,22 @@ export default {
       const hint = picking ? `${size} The ticked columns are the “${titles.columns}”.` : size;
       const flagged = content.audit?.filter((row) => row.flags).length;
       const audit = content.audit
-        ? section("Audit", `${flagged || "No"} item${flagged === 1 ? "" : "s"} flagged.`, auditTable(content, choose))
+        ? section(
+            "Audit",
+            `${flagged || "No"} item${flagged === 1 ? "" : "s"} flagged.`,
+            auditTable(content, choose),
+          )
         : section("Audit", "It appears once the answers can be read.");
       return [
         ...files,
         section("Preview", hint, previewTable(content, choose)),
         content.columns && roleMenus(content, titles, choose),
-        el("div", { class: "eirm-pair" }, content.codes?.length > 0 && codesSection(content), audit),
+        el(
+          "div",
+          { class: "eirm-pair" },
+          content.codes?.length > 0 && codesSection(content),
+          audit,
+        ),
         ...verdict(content),
       ];
     }
@@ -186,13 +219,16 @@ export default {
       model.set("folded", !model.get("folded"));
       model.save_changes();
     });
-    const bar = el("div", { class: "eirm-toolbar eirm-opened" }, title, fold);
+    const bar = el("div", { class: "eirm-toolbar" }, title, fold);
     mount(host, "eirm-loader", bar, form);
 
     watch(model, ["content", "opened"], () => {
       const content = model.get("content");
       const entries = [[null, "choose…"], ...sets.map((name) => [name, name.replaceAll("_", " ")])];
-      redraw(picker, menu("Or a bundled set", entries, content.set, (name) => name && ask({ op: "pick", name })));
+      redraw(
+        picker,
+        menu("Or a bundled set", entries, content.set, (name) => name && ask({ op: "pick", name })),
+      );
       redraw(body, ...details(content));
     });
     watch(model, ["refusal", "opened", "folded"], () => {
@@ -204,7 +240,7 @@ export default {
       bar.hidden = !model.get("opened");
       form.hidden = folded;
       fold.textContent = folded ? "Change data" : "Hide";
-      fold.ariaExpanded = !folded;
+      fold.ariaExpanded = String(!folded);
       if (folded && hadFocus) fold.focus();
     });
   },

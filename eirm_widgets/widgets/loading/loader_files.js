@@ -25,17 +25,34 @@ const AUTOMATIC = [null, "automatic"];
 
 // The entries' keys may be of any type.
 export function menu(label, entries, value, onchange, caption = label) {
-  const options = entries.map(([key, text]) => el("option", { value: `${key ?? ""}`, selected: key === (value ?? null) }, text));
+  const options = entries.map(([key, text]) =>
+    el("option", { value: `${key ?? ""}`, selected: key === (value ?? null) }, text),
+  );
   const chosen = ({ target }) => onchange(entries[target.selectedIndex][0]);
-  const select = el("select", { "aria-label": label, "data-key": label, onchange: chosen }, options);
+  const select = el(
+    "select",
+    { "aria-label": label, "data-key": label, onchange: chosen },
+    options,
+  );
   return el("label", {}, el("span", { class: "eirm-muted" }, caption), select);
 }
 
 export function textBox(label, value, placeholder, onchange) {
   // Taking a box out of the page fires its change again.
   let sent = value;
-  const changed = ({ target }) => target.value !== sent && onchange((sent = target.value));
-  const box = el("input", { type: "text", value, placeholder, "aria-label": label, "data-key": label, onchange: changed });
+  const changed = ({ target }) => {
+    if (target.value === sent) return;
+    sent = target.value;
+    onchange(sent);
+  };
+  const box = el("input", {
+    type: "text",
+    value,
+    placeholder,
+    "aria-label": label,
+    "data-key": label,
+    onchange: changed,
+  });
   return el("label", {}, el("span", { class: "eirm-muted" }, label), box);
 }
 
@@ -47,33 +64,67 @@ function rowsAsText(rows) {
     if (spans.at(-1)?.[1] === row - 1) spans.at(-1)[1] = row;
     else spans.push([row, row]);
   }
-  return spans.map(([first, last]) => (first === last ? first : `${first}-${last}`)).join(", ") || "none";
+  return (
+    spans.map(([first, last]) => (first === last ? first : `${first}-${last}`)).join(", ") || "none"
+  );
 }
 
-export function fileControls({ files = {}, choices }, { titles, menus, ask, choose }) {
-  const { answers, items } = files;
+export function fileControls({ files, choices }, { titles, menus, ask, choose }) {
+  const { answers, items } = files ?? {};
   const setting = (keyword, entries, value) =>
     menu(titles[keyword], entries, value, (picked) => choose({ [keyword]: picked }));
-  const name = (title, file) => [el("span", { class: "eirm-muted" }, title), el("b", {}, file.name)];
+  const name = (title, file) => [
+    el("span", { class: "eirm-muted" }, title),
+    el("b", {}, file.name),
+  ];
   const sheets = (keyword, names, file) =>
     names.length > 1 &&
-    setting(keyword, [...(file ? [] : [[null, "none"]]), ...names.map((each) => [each, each])], file && (file.options.sheet ?? names[0]));
-  const encodingName = ({ assumed }) => ENCODINGS[assumed.toLowerCase().replace("windows-", "cp")] ?? assumed;
+    setting(
+      keyword,
+      [...(file ? [] : [[null, "none"]]), ...names.map((each) => [each, each])],
+      file && (file.options.sheet ?? names[0]),
+    );
+  const encodingName = ({ assumed }) =>
+    ENCODINGS[assumed.toLowerCase().replace("windows-", "cp")] ?? assumed;
   const encoding = (keyword, file) =>
     file.format !== "workbook" &&
-    setting(keyword, [file.assumed ? [null, `assumed: ${encodingName(file)}`] : AUTOMATIC, ...Object.entries(ENCODINGS)], file.options.encoding);
+    setting(
+      keyword,
+      [
+        file.assumed ? [null, `assumed: ${encodingName(file)}`] : AUTOMATIC,
+        ...Object.entries(ENCODINGS),
+      ],
+      file.options.encoding,
+    );
   const assumption = (keyword, file) =>
     file?.assumed &&
     el(
       "div",
       { class: "eirm-status eirm-alarm" },
-      el("span", {}, `⚠ ${file.name} was assumed to be ${encodingName(file)}. If ${file.encoded} should read otherwise, choose its “${titles[keyword]}”.`),
+      el(
+        "span",
+        {},
+        `⚠ ${file.name} was assumed to be ${encodingName(file)}. If ${file.encoded} should read otherwise, choose its “${titles[keyword]}”.`,
+      ),
     );
-  const remove = button("Remove", () => ask({ op: "remove_items" }), { "aria-label": "Remove the item table" });
+  const remove = button("Remove", () => ask({ op: "remove_items" }), {
+    "aria-label": "Remove the item table",
+  });
   const group = (...parts) => el("span", { class: "eirm-file" }, ...parts);
   const lines = [
-    answers && group(name("Answers", answers), sheets("sheet", answers.sheets, answers), encoding("encoding", answers)),
-    items && group(name("Item table", items), sheets("items_sheet", items.sheets, items), encoding("items_encoding", items), remove),
+    answers &&
+      group(
+        name("Answers", answers),
+        sheets("sheet", answers.sheets, answers),
+        encoding("encoding", answers),
+      ),
+    items &&
+      group(
+        name("Item table", items),
+        sheets("items_sheet", items.sheets, items),
+        encoding("items_encoding", items),
+        remove,
+      ),
     // An item table may be on another sheet of the answers' workbook.
     !items && answers && sheets("items_sheet", answers.sheets),
   ];
@@ -81,7 +132,9 @@ export function fileControls({ files = {}, choices }, { titles, menus, ask, choo
   const reading = answers && [
     format === "text" && setting("separator", [AUTOMATIC, ...menus.separator], options.separator),
     format !== "labelled" && setting("header", [AUTOMATIC, ...menus.header], options.header),
-    textBox(titles.skip_rows, rowsAsText(options.skip_rows), "such as 2-4", (text) => ask({ op: "skip_rows", text })),
+    textBox(titles.skip_rows, rowsAsText(options.skip_rows), "such as 2-4", (text) =>
+      ask({ op: "skip_rows", text }),
+    ),
     setting("decimal", [AUTOMATIC, ...menus.decimal], options.decimal),
     setting("match_case", [AUTOMATIC, ...menus.match_case], choices.match_case),
   ];
@@ -95,12 +148,27 @@ export function fileControls({ files = {}, choices }, { titles, menus, ask, choo
 
 export function roleMenus({ preview, choices }, titles, choose) {
   const entries = [[null, "none"], ...preview.names.map((name) => [name, name])];
-  const one = (role) => menu(titles[role], entries, choices[role], (name) => choose({ [role]: name }));
+  const one = (role) =>
+    menu(titles[role], entries, choices[role], (name) => choose({ [role]: name }));
   // Once a column is chosen, there is a menu for one more.
   const several = (role) =>
     [...choices[role], null].map((value, at) => {
-      const pick = (name) => choose({ [role]: [...new Set(choices[role].toSpliced(at, 1, name))].filter(Boolean) });
-      return menu(at ? `${titles[role]} ${at + 1}` : titles[role], entries, value, pick, at ? "and" : titles[role]);
+      const pick = (name) =>
+        choose({ [role]: [...new Set(choices[role].toSpliced(at, 1, name))].filter(Boolean) });
+      return menu(
+        at ? `${titles[role]} ${at + 1}` : titles[role],
+        entries,
+        value,
+        pick,
+        at ? "and" : titles[role],
+      );
     });
-  return el("div", { class: "eirm-toolbar eirm-roles" }, several("person"), one("item"), one("response"), several("facets"));
+  return el(
+    "div",
+    { class: "eirm-toolbar eirm-roles" },
+    several("person"),
+    one("item"),
+    one("response"),
+    several("facets"),
+  );
 }

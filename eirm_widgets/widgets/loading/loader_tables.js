@@ -3,7 +3,10 @@
 import { button, el, fixed, flag } from "../shared/dom.js";
 
 export const count = (number) => number.toLocaleString("en");
-const toggled = (list, value, on) => [...(list ?? []).filter((v) => v !== value), ...(on ? [value] : [])];
+const toggled = (list, value, on) => [
+  ...(list ?? []).filter((v) => v !== value),
+  ...(on ? [value] : []),
+];
 
 export function tick(name, checked, onchange) {
   return el("input", {
@@ -16,7 +19,12 @@ export function tick(name, checked, onchange) {
 }
 
 function scrolling(name, head, rows) {
-  const table = el("table", { "aria-label": name }, el("thead", {}, el("tr", {}, head)), el("tbody", {}, rows));
+  const table = el(
+    "table",
+    { "aria-label": name },
+    el("thead", {}, el("tr", {}, head)),
+    el("tbody", {}, rows),
+  );
   return el("div", { class: "eirm-loader-table", "data-key": name, tabindex: 0 }, table);
 }
 
@@ -35,7 +43,12 @@ export function previewTable({ preview, columns, choices }, choose) {
     return el("th", { scope: "col", class: look(name), title: name }, el("label", {}, box, name));
   });
   const rows = preview.rows.map((row, r) =>
-    el("tr", {}, el("th", { scope: "row", class: "eirm-muted" }, preview.numbers[r]), row.map((cell, at) => el("td", { class: look(preview.names[at]) }, cell))),
+    el(
+      "tr",
+      {},
+      el("th", { scope: "row", class: "eirm-muted" }, preview.numbers[r]),
+      row.map((cell, at) => el("td", { class: look(preview.names[at]) }, cell)),
+    ),
   );
   return scrolling("Preview", [el("th", { scope: "col" }, "Row"), ...head], rows);
 }
@@ -55,20 +68,46 @@ export function codesTable({ codes, choices }, choose) {
     return button(arrow, move, { "aria-label": name, "data-key": name, "aria-disabled": last });
   };
   const placer = (code) => {
-    const place = () => order.includes(code) || (order.push(code), choose({ order }));
+    const place = () => {
+      if (order.includes(code)) return;
+      order.push(code);
+      choose({ order });
+    };
     // It shares its key with the button that takes its place, which so keeps the focus.
-    return button(order.length ? "Next" : "Lowest", place, { "aria-label": `Place ${code}`, "data-key": `Move ${code} down` });
+    return button(order.length ? "Next" : "Lowest", place, {
+      "aria-label": `Place ${code}`,
+      "data-key": `Move ${code} down`,
+    });
   };
   const rows = codes.map(({ code, label, count: times, placed }) => {
     const absent = missing.includes(code);
-    const mark = (on) => choose({ missing: (missing = toggled(missing, code, on)) });
+    const mark = (on) => {
+      missing = toggled(missing, code, on);
+      choose({ missing });
+    };
     return el(
       "tr",
       { class: absent && "eirm-aside" },
-      el("th", { scope: "row" }, String(code), label && el("span", { class: "eirm-muted" }, ` ${label}`)),
+      el(
+        "th",
+        { scope: "row" },
+        String(code),
+        label && el("span", { class: "eirm-muted" }, ` ${label}`),
+      ),
       el("td", { class: "eirm-number" }, count(times)),
       el("td", { class: "eirm-middle" }, tick(`${code} means no answer`, absent, mark)),
-      el("td", {}, placed ? el("span", { class: "eirm-group" }, mover(code, -1, "↑", "up"), mover(code, 1, "↓", "down")) : !absent && placer(code)),
+      el(
+        "td",
+        {},
+        placed
+          ? el(
+              "span",
+              { class: "eirm-group" },
+              mover(code, -1, "↑", "up"),
+              mover(code, 1, "↓", "down"),
+            )
+          : !absent && placer(code),
+      ),
     );
   });
   const head = ["Lowest first", "Count", "No answer", "Order"].map((title, at) =>
@@ -90,7 +129,10 @@ function countBars({ counts, labels }) {
 export function auditTable({ audit, keyed, choices }, choose) {
   let reversed = choices.reversed ?? [];
   const rows = audit.map((row) => {
-    const turn = (on) => choose({ reversed: (reversed = toggled(reversed, row.item, on)) });
+    const turn = (on) => {
+      reversed = toggled(reversed, row.item, on);
+      choose({ reversed });
+    };
     return el(
       "tr",
       {},
@@ -98,13 +140,19 @@ export function auditTable({ audit, keyed, choices }, choose) {
       el("td", {}, countBars(row)),
       el("td", { class: "eirm-number" }, `${fixed(100 * row.missing, 1)}%`),
       el("td", { class: "eirm-number" }, fixed(row.item_rest)),
-      !keyed && el("td", { class: "eirm-middle" }, tick(`Reverse ${row.item}`, reversed.includes(row.item), turn)),
+      !keyed &&
+        el(
+          "td",
+          { class: "eirm-middle" },
+          tick(`Reverse ${row.item}`, reversed.includes(row.item), turn),
+        ),
       el("td", {}, row.flags && flag(row.flags)),
     );
   });
   const titles = ["Item", "Counts", "Missing", "Item–rest r", !keyed && "Reverse", "Flags"];
   const head = titles.map(
-    (title, at) => title && el("th", { scope: "col", class: (at === 2 || at === 3) && "eirm-number" }, title),
+    (title, at) =>
+      title && el("th", { scope: "col", class: (at === 2 || at === 3) && "eirm-number" }, title),
   );
   return scrolling("Audit", head, rows);
 }

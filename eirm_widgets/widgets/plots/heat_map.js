@@ -51,6 +51,7 @@ function nameMarks(names, size, selected) {
   });
 }
 
+/** @type {Widget["render"]} */
 function render({ model, el: host }) {
   const picture = svg("svg", { class: "eirm-heat-map" });
   const readout = el("div", { class: "eirm-readout" });

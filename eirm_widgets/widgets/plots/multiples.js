@@ -19,6 +19,7 @@ function panel({ name, curves, thick }, { colours, zero }, select) {
   return el("div", attributes, el("span", {}, name), plot);
 }
 
+/** @type {Widget["render"]} */
 function render({ model, el: host }) {
   const grid = el("div", { class: "eirm-multiples" });
   host.classList.add("eirm-html-figure");
@@ -33,14 +34,17 @@ function render({ model, el: host }) {
   const mark = () => {
     const own = grid.children[model.get("selected")];
     for (const node of grid.children) node.classList.toggle("eirm-selected", node === own);
-    if (!own) return;
+    if (!(own instanceof HTMLElement)) return;
     const lowest = own.offsetTop + own.offsetHeight - grid.clientHeight;
     grid.scrollTop = Math.min(own.offsetTop, Math.max(grid.scrollTop, lowest));
   };
   watch(model, ["content"], () => {
     const content = model.get("content");
     const select = (item) => model.send({ item });
-    fill(grid, (content.panels ?? []).map((own) => panel(own, content, select)));
+    fill(
+      grid,
+      (content.panels ?? []).map((own) => panel(own, content, select)),
+    );
     arrange();
     mark();
   });

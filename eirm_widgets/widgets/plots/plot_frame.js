@@ -6,7 +6,7 @@ import "./plot_frame.css";
 const ARROWS = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 const LINE_SYMBOLS = ["solid", "dashed", "dotted"];
 
-// Each builder returns the control's element, and a function that shows a value in it.
+/** @type {Record<string, (control: any, send: (value: unknown) => void) => Control>} */
 const BUILDERS = {
   menu({ label, options, before }, send) {
     const choices = options.map(([value, text]) => new Option(text, value));
@@ -24,7 +24,8 @@ const BUILDERS = {
     let unanswered = [];
     const ask = (value) => {
       unanswered.push(value);
-      send((input.value = value));
+      input.value = value;
+      send(value);
     };
     // The answer to an earlier key must not overwrite what later keys have made of the number.
     const show = (value) => {
@@ -82,10 +83,10 @@ function keyEntry({ symbol, text, colour }) {
   return el("span", {}, mark, text);
 }
 
+/** @type {Widget["render"]} */
 function render({ model, el: host }) {
   const send = (name, value) => model.send({ name, value });
-  const part = (name, attributes) =>
-    el("div", { class: `eirm-plot-${name}`, ...attributes });
+  const part = (name, attributes) => el("div", { class: `eirm-plot-${name}`, ...attributes });
   const bar = part("controls");
   const caption = part("caption");
   const stage = part("stage", { role: "img" });

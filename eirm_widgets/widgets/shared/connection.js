@@ -19,14 +19,21 @@ const CONNECTION_NOTICES = {
   },
 };
 
-// Returns a function that gives "lost", "offline" or, when all is well, null.
+/**
+ * Returns a function that gives "lost", "offline" or, when all is well, null.
+ * @param {Model} model
+ */
 function watchKernel(model, signal) {
-  const kernel = model.widget_manager?.kernel;
+  // Jupyter's manager has the kernel, though anywidget's types leave it out.
+  const kernel = /** @type {any} */ (model.widget_manager)?.kernel;
   // anywidget hides a widget's own comm. Its layout has one in the same kernel.
   const layout = model.get("layout");
   let lost = false;
   const isLost = () =>
-    (lost ||= layout?.comm_live === false || kernel?.isDisposed || kernel?.hasComm?.(layout.model_id) === false);
+    (lost ||=
+      layout?.comm_live === false ||
+      kernel?.isDisposed ||
+      kernel?.hasComm?.(layout.model_id) === false);
 
   // A restart from another tab, or while this one was offline, leaves the page's comms as they were.
   const onMessage = (_, { header }) => (lost ||= header.msg_type === "shutdown_reply");
@@ -52,6 +59,7 @@ function watchKernel(model, signal) {
 function shutOnTrouble(host, trouble, signal) {
   const notices = CONNECTION_NOTICES[document.body.dataset.voila ? "app" : "notebook"];
   const notice = el("div", { class: "eirm-kernel-notice", role: "alert" });
+  /** @type {HTMLElement | null} */
   let shut = null;
   function reopen() {
     if (!shut) return;
@@ -66,9 +74,9 @@ function shutOnTrouble(host, trouble, signal) {
       let box = host;
       while (box.parentElement?.classList.contains("jupyter-widgets")) box = box.parentElement;
       if (box.inert || !box.isConnected) return;
+      box.inert = true;
+      box.before(notice);
       shut = box;
-      shut.inert = true;
-      shut.before(notice);
     }
     const text = `⚠ ${notices[state]}`;
     if (notice.textContent !== text) notice.textContent = text;

@@ -1,5 +1,11 @@
 // Shared by every view. Text enters the page only as text nodes and attribute values.
 
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, any>} attributes Those named `on…` are listeners.
+ * @param {...any} children
+ */
 export function el(tag, attributes = {}, ...children) {
   const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {
@@ -16,6 +22,32 @@ export function fill(node, ...children) {
   node.replaceChildren(...children.flat(2).filter((child) => child || child === 0));
 }
 
+/** @param {Element} node */
+export function focusedIn(node) {
+  const focused = document.activeElement;
+  return focused instanceof HTMLElement && node.contains(focused) ? focused : null;
+}
+
+// As `fill`, but what has a `data-key` keeps its focus and its scrolling.
+export function redraw(node, ...children) {
+  const keyed = () => [...node.querySelectorAll("[data-key]")];
+  const scrolled = new Map(
+    keyed().map((each) => [each.dataset.key, { left: each.scrollLeft, top: each.scrollTop }]),
+  );
+  const focused = focusedIn(node)?.dataset.key;
+  fill(node, ...children);
+  for (const each of keyed()) {
+    if (scrolled.has(each.dataset.key)) each.scrollTo(scrolled.get(each.dataset.key));
+    if (each.dataset.key === focused) each.focus({ preventScroll: true });
+  }
+}
+
+export function saveFile(name, parts, type) {
+  const href = URL.createObjectURL(new Blob(parts, { type }));
+  el("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 // The notebook would read keys pressed here as its own: d, d deletes the cell. Saving gets through.
 export function keepKeys(event) {
   if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) event.stopPropagation();
@@ -28,7 +60,10 @@ export function mount(host, name, ...children) {
   return root;
 }
 
-// Draws now, and once more after each message that changes any of these traits.
+/**
+ * Draws now, and once more after each message that changes any of these traits.
+ * @param {Model} model
+ */
 export function watch(model, traits, draw) {
   let due = false;
   const schedule = () => {
@@ -47,7 +82,10 @@ export function button(label, onclick, attributes = {}) {
   return el("button", { type: "button", class: "eirm-button", onclick, ...attributes }, label);
 }
 
-// Arrow keys move among the members of a group, which is a single stop for Tab.
+/**
+ * Arrow keys move among the members of a group, which is a single stop for Tab.
+ * @param {(member: HTMLButtonElement) => void} onArrive
+ */
 export function arrowKeys(group, selector, onArrive = () => {}) {
   group.addEventListener("keydown", (event) => {
     const members = [...group.querySelectorAll(selector)];
@@ -84,6 +122,7 @@ export function convergence(fit) {
   return fit.converged ? null : flag("did not converge");
 }
 
+/** @param {Model} model */
 export function statusLine(model) {
   if (!model.get("options").status) return null;
   const text = el("span", { role: "status" });
@@ -99,6 +138,12 @@ export function statusLine(model) {
   return line;
 }
 
+/**
+ * @template {keyof SVGElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, any>} attributes
+ * @param {...any} children
+ */
 export function svg(tag, attributes = {}, ...children) {
   const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
