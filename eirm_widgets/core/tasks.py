@@ -33,9 +33,10 @@ class Progress:
                 return
             from tqdm import tqdm
 
+            # A terminal can show it below the user's own bars. A notebook cannot move its cursor.
             self.line = tqdm(
                 desc=self.doing, file=stream, leave=False, mininterval=PERIOD, miniters=0,
-                bar_format="{desc}…",
+                bar_format="{desc}…", position=None if stream.isatty() else 0,
             )  # fmt: skip
             self.line.start_t = self.line.last_print_t = self.started
         done = "" if self.share is None else f"{self.share:.0%}, "

@@ -68,9 +68,7 @@ def _add_items(
             if not len(band):
                 break
             longer = scratch[item % 2][: len(band) + tops[item]]
-            longer[:] = 0.0
-            for score in range(tops[item] + 1):
-                _add_multiple(longer[score:], curves[item, score, node], band)
+            _convolve(band, curves[item, : tops[item] + 1, node], longer)
             start, stop = 0, len(longer)
             while start < stop and longer[start] < floor:
                 start += 1
@@ -90,6 +88,22 @@ def _sum_nodes(mass: Floats, first: Ints, lowest: Ints, chances: Floats, table: 
         band = mass[first[node] : first[node + 1]]
         for score in range(len(chances)):
             _add_multiple(table[score][lowest[node] + score :], chances[score, node], band)
+
+
+@inlined
+def _convolve(band: Floats, chances: Floats, longer: Floats) -> None:
+    """Two scores to a pass, as the passes' loads and stores are what costs."""
+    size, below, above = len(band), band[:-1], band[1:]
+    for place in range(len(longer)):
+        longer[place] = 0.0
+    for score in range(0, len(chances) - 1, 2):
+        chance, next_chance, inner = chances[score], chances[score + 1], longer[score + 1 :]
+        longer[score] += chance * band[0]
+        for place in range(size - 1):
+            inner[place] += chance * above[place] + next_chance * below[place]
+        inner[size - 1] += next_chance * band[size - 1]
+    if len(chances) % 2:
+        _add_multiple(longer[len(chances) - 1 :], chances[-1], band)
 
 
 @inlined

@@ -58,12 +58,14 @@ def test_the_recursion_can_be_stopped_between_items():
 
 
 @pytest.mark.parametrize("model", ["pcm", "gpcm"])
-def test_dropping_the_tails_leaves_s_x2_as_it_is_even_with_outlying_totals(model, monkeypatch):
+def test_bands_and_threads_leave_s_x2_as_it_is_even_with_outlying_totals(model, monkeypatch):
     answers = made_up.answers(600, 100, 4, slopes=True)
     answers.iloc[:2], answers.iloc[2:4] = 0, 3
     answers.iloc[:4, :5] = 1
     fit = ew.fit(ew.Responses(answers), model)
-    banded = ew.item_fit(fit)[["s_x2", "df"]]
+    with monkeypatch.context() as patch:
+        patch.setattr(score_group_test, "FEWEST_ITEMS_TO_A_THREAD", 30)
+        banded = ew.item_fit(fit)[["s_x2", "df"]]
     monkeypatch.setattr(score_group_test, "NEGLIGIBLE", 0)
     assert_allclose(banded, ew.item_fit(fit)[["s_x2", "df"]], rtol=1e-10, equal_nan=False)
 

@@ -3,7 +3,9 @@
 The statistic is Orlando and Thissen's (2000), for any number of categories (Kang and Chen, 2007).
 """
 
+import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from scipy.special import chdtrc
@@ -11,12 +13,14 @@ from scipy.special import chdtrc
 from eirm_widgets.core.compiled import Floats, Ints
 from eirm_widgets.core.sparse_cells import pool_sparse_cells
 from eirm_widgets.core.stopping import stop_if_asked
+from eirm_widgets.core.threads import in_parallel, slices
 from eirm_widgets.core.totals import Bands
 from eirm_widgets.models.catalog import RASCH_FAMILY
 from eirm_widgets.models.results.fitted import Fit
 
 COLUMNS = ("s_x2", "df", "p", "rmsea")
 FEWEST_PERSONS = 20
+FEWEST_ITEMS_TO_A_THREAD = 128
 #: Mass is dropped below this share of what the model expects at the rarest total that occurs.
 NEGLIGIBLE = 1e-14
 
@@ -78,10 +82,18 @@ def _joint_counts(fit: Fit, persons: Ints, items: Ints, tops: Ints, totals: Ints
     )
     floor = max(NEGLIGIBLE * np.take(marginal, totals).min(), 1e-300)
     joint = [np.zeros((top + 1, len(totals))) for top in tops]
-    for start, curves in _classes(fit, persons, items, tops):
-        rests = start.without_each(curves, tops, floor)
-        for counts, chances, rest in zip(joint, curves, rests, strict=True):
+
+    def add_counts(start: Bands, curves: Floats, part: slice) -> None:
+        for outside in (slice(part.start), slice(part.stop, None)):
+            start = start.with_items(curves[outside], tops[outside], floor)
+        rests = start.without_each(curves[part], tops[part], floor)
+        for counts, chances, rest in zip(joint[part], curves[part], rests, strict=True):
             counts += rest.joint(chances[: len(counts)], highest).take(totals, axis=1)
+
+    # Each part adds all the other items for itself, so the parts are few.
+    parts = slices(len(items), max(FEWEST_ITEMS_TO_A_THREAD, math.ceil(len(items) / 4)))
+    for start, curves in _classes(fit, persons, items, tops):
+        list(in_parallel(partial(add_counts, start, curves), parts))
     return joint
 
 
