@@ -4,6 +4,7 @@ import os
 import zipfile
 from io import BytesIO
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -56,6 +57,19 @@ def test_the_other_fitted_models_come_back(tmp_path):
     assert {"gpcm", "grm"} < set(opened.fits)
     for name, fit in study.fits.items():
         assert opened.fits[name].deviance == fit.deviance
+
+
+def test_the_assignment_is_refitted_saved_and_scripted(tmp_path):
+    workbench = ew.Workbench(own(), "pcm")
+    study = workbench.study
+    study.pin()
+    study.data = own().with_assignment("groups")
+    opened = ew.Study.load(study.save(tmp_path / "a.eirm"))
+    left = {"data": own()}
+    exec(workbench.code, left)
+    workbench.close()
+    for fits in (study, opened, SimpleNamespace(**left)):
+        assert (fits.fit.data.assignment, fits.baseline.data.assignment) == ("groups", None)
 
 
 def test_a_doubt_and_its_answer_are_both_kept(tmp_path):

@@ -146,11 +146,13 @@ def _from_version_1(old: dict[str, Any]) -> dict[str, Any]:
     # Version 1 had no doubts about a variable, so one that a fit used is taken as it is.
     fitted = [old["baseline"], None if old["deviance"] is None else old["study"]]
     specs = [_decode_spec(state(each)["spec"]) for each in fitted if each]
+    vouched = sorted(set().union(*map(names_in, specs)))
     return old | {
         "version": 2,
-        "answers": old["answers"] | {"vouched": sorted(set().union(*map(names_in, specs)))},
+        "answers": old["answers"] | {"vouched": vouched, "assignment": None},
         "study": state(old["study"]),
-        "baseline": old["baseline"] and state(old["baseline"]) | {"persons": None},
+        "baseline": old["baseline"]
+        and state(old["baseline"]) | {"persons": None, "assignment": None},
         "other_models": [],
     }
 
@@ -201,6 +203,7 @@ def _encode_answers(data: Responses) -> dict[str, Any]:
         "coding_notes": data.coded.notes,
         "persons": encode_table(data.persons),
         "vouched": list(map(plain, kept_despite_doubt(data))),
+        "assignment": data.assignment,
         "simulated": data.simulated,
         "source": data.source,
         "published_formula": data.published_formula,
@@ -231,6 +234,7 @@ def _decode_answers(
     index, persons = decode_table(saved["rows"]).index, decode_table(saved["persons"])
     settled = [name for name in persons.columns if plain(name) in saved["vouched"]]
     data = Responses.from_coded(coded, index, items, persons, origin=origin, settled=settled)
+    data = data.with_assignment(saved["assignment"])
     # A script loads a bundled set by its name, so the name must be true of these answers.
     if saved["source"] in DATASETS and load_dataset(saved["source"]).same_answers(data):
         return data.with_origin(origin._replace(source=saved["source"]))
@@ -241,8 +245,12 @@ def _encode_baseline(baseline: Fit, data: Responses) -> dict[str, Any]:
     persons = None
     if not same_persons(baseline.data, data):
         persons = encode_table(baseline.data.persons.set_axis(data.persons.index))
-    items = encode_table(baseline.data.items)
-    return {"items": items, "spec": _encode_spec(baseline.spec), "persons": persons}
+    return {
+        "items": encode_table(baseline.data.items),
+        "spec": _encode_spec(baseline.spec),
+        "persons": persons,
+        "assignment": baseline.data.assignment,
+    }
 
 
 def _decode_baseline(saved: dict[str, Any], data: Responses) -> tuple[Responses, Spec]:
@@ -252,7 +260,7 @@ def _decode_baseline(saved: dict[str, Any], data: Responses) -> tuple[Responses,
     if saved["persons"] is not None or not names_in(spec).isdisjoint(data.person_doubts):
         vouched = dict.fromkeys(persons.columns, ())
         data = data.with_persons(persons, person_missing=vouched)
-    return data, spec
+    return data.with_assignment(saved["assignment"]), spec
 
 
 def _encode_spec(spec: Spec) -> dict[str, Any]:

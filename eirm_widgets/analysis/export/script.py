@@ -83,6 +83,9 @@ def editing(
             source = latest()
             lines += [f"persons = {source}.persons", *edits]
             lines.append(f"edited = {source}.with_persons({', '.join(['persons', *keywords])})")
+    if data.assignment != origin.assignment:
+        assignment = "None" if data.assignment is None else literal(data.assignment)
+        lines.append(f"edited = {latest()}.with_assignment({assignment})")
     if edits := list(_edits(origin.items, data.items)):
         lines += ["items = data.items.copy()", *edits, f"edited = {latest()}.with_items(items)"]
     return lines

@@ -128,4 +128,10 @@ def fits_alike(spec: Spec, first: Responses, second: Responses) -> bool:
 def _differ_in_properties_only(first: Responses, second: Responses) -> bool:
     # `with_items` shares the coded answers, but may bring another key.
     keys = [None if data.keys is None else data.keys.tolist() for data in (first, second)]
-    return first.coded is second.coded and keys[0] == keys[1] and same_persons(first, second)
+    dealt_alike = first.assignment == second.assignment
+    return (
+        first.coded is second.coded
+        and keys[0] == keys[1]
+        and dealt_alike
+        and same_persons(first, second)
+    )
