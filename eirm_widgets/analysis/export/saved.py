@@ -16,7 +16,7 @@ from eirm_widgets.analysis.export.frames import decode_table, encode_table, plai
 from eirm_widgets.analysis.export.recipe import Analysis, Source
 from eirm_widgets.analysis.export.saved_scores import PLACES, SCORES, decode_scores, encode_scores
 from eirm_widgets.analysis.study.lineup import is_slow
-from eirm_widgets.analysis.study.person_edits import kept_despite_doubt, same_persons
+from eirm_widgets.analysis.study.person_edits import kept_despite_doubt
 from eirm_widgets.analysis.study.spec_names import names_in
 from eirm_widgets.data.coding.coded import Coded
 from eirm_widgets.data.coding.limits import MOST_ANSWERS, MOST_CATEGORIES
@@ -243,7 +243,7 @@ def _decode_answers(
 
 def _encode_baseline(baseline: Fit, data: Responses) -> dict[str, Any]:
     persons = None
-    if not same_persons(baseline.data, data):
+    if not baseline.data.same_persons(data):
         persons = encode_table(baseline.data.persons.set_axis(data.persons.index))
     return {
         "items": encode_table(baseline.data.items),

@@ -8,7 +8,6 @@ from eirm_widgets.analysis.comparison.changes import changed_rows
 from eirm_widgets.analysis.edits import is_categorical
 from eirm_widgets.analysis.export.literals import literal
 from eirm_widgets.analysis.export.person_script import recoding, selecting, vouching
-from eirm_widgets.analysis.study.person_edits import same_persons
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.results.fitted import Fit
@@ -73,7 +72,7 @@ def editing(
     def latest() -> str:
         return "edited" if lines else "data"
 
-    if data.n_persons < origin.n_persons or not same_persons(origin, data):
+    if data.n_persons < origin.n_persons or not origin.same_persons(data):
         before, after = origin.persons, data.persons
         if len(after) < len(before):
             lines += [*selecting(before, after), "edited = data.select(persons=kept)"]

@@ -1,6 +1,5 @@
 """Every model that suits some data, fitted to one Q-matrix and formula."""
 
-from eirm_widgets.analysis.study.person_edits import same_persons
 from eirm_widgets.analysis.study.spec_names import names_in
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError, listing
@@ -133,5 +132,5 @@ def _differ_in_properties_only(first: Responses, second: Responses) -> bool:
         first.coded is second.coded
         and keys[0] == keys[1]
         and dealt_alike
-        and same_persons(first, second)
+        and first.same_persons(second)
     )

@@ -125,10 +125,6 @@ def as_levels(column: pd.Series) -> pd.Series:
     return map_distinct(column, as_text).astype(levels)
 
 
-def same_persons(first: Responses, second: Responses) -> bool:
-    return first.same_persons(second)
-
-
 def kept_despite_doubt(data: Responses) -> list[str]:
     """The variables that would be in doubt if the user had not vouched for them."""
     persons = data.persons

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from eirm_widgets.analysis.study import extensions, person_edits
-from eirm_widgets.analysis.study.person_edits import is_numeric, same_persons
+from eirm_widgets.analysis.study.person_edits import is_numeric
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError
 from eirm_widgets.models.design.formula import Formula, Term, parse_formula
@@ -57,7 +57,7 @@ class ExtensionControls:
     def _examine_persons(self) -> None:
         # Most edits leave the persons alone, and there may be a million of them.
         data = self._study.data
-        if self._examined is None or not same_persons(self._examined, data):
+        if self._examined is None or not self._examined.same_persons(data):
             persons = data.persons
             self._variables = extensions.person_variables(data)
             self._groupings = extensions.grouping_variables(data)

@@ -9,7 +9,6 @@ import traitlets
 from eirm_widgets.analysis.edits import QMatrix, Rename
 from eirm_widgets.analysis.export.files import FilePath
 from eirm_widgets.analysis.study import lineup
-from eirm_widgets.analysis.study.person_edits import same_persons
 from eirm_widgets.analysis.study.spec_names import suited_to, with_property_renamed
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError, NotIdentifiedError, listing
@@ -263,7 +262,7 @@ class Study(Batched):
 
     def _restore(self, draft: Draft) -> None:
         with self.hold_trait_notifications():
-            recoded = not same_persons(self.data, draft.data)
+            recoded = not self.data.same_persons(draft.data)
             self.data = self._edited = draft.data
             self.formula = draft.formula
             self._follow_renames(draft.renames)
