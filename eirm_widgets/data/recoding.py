@@ -38,7 +38,7 @@ def collapse(coded: Coded, names: Sequence[str], scores: Any, items: list[int]) 
 def dichotomize(coded: Coded, at: int) -> Coded:
     if at not in range(1, int(coded.max_scores.max()) + 1):
         raise InputError(f"at= must be a score from 1 to {coded.max_scores.max()}, not {at!r}.")
-    passed = coded.answers.rescored(_old_scores(coded) >= at, 2)
+    passed = coded.answers.rescored(coded.old_scores() >= at, 2)
     notes = (*coded.notes, f"Scores of {at} or more became 1, and the others 0.")
     return Coded(passed, ((0, 1),) * len(coded.codes), True, notes)
 
@@ -47,7 +47,7 @@ def right_or_wrong(coded: Coded, keys: Ints, omitted: int | str | None = None) -
     if omitted not in (None, "missing", 0, "wrong"):
         raise InputError(f"omitted= must be None or 'missing', or 0 or 'wrong', not {omitted!r}.")
     as_wrong = omitted in (0, "wrong")
-    scores = coded.answers.rescored(_old_scores(coded) == keys[:, None], 2)
+    scores = coded.answers.rescored(coded.old_scores() == keys[:, None], 2)
     if as_wrong:
         check_table(scores.n_rows, scores.n_items, "Leave the blanks missing.")
         scores = AnswerTable(np.maximum(scores.table, 0), 2)
@@ -56,15 +56,10 @@ def right_or_wrong(coded: Coded, keys: Ints, omitted: int | str | None = None) -
     return Coded(scores, ((0, 1),) * len(keys), True, (*coded.notes, note), labels)
 
 
-def _old_scores(coded: Coded) -> Ints:
-    """A lookup [item, category] that changes nothing."""
-    return np.tile(np.arange(coded.answers.n_categories), (len(coded.codes), 1))
-
-
 def _rescored(coded: Coded, changes: Mapping[int, Sequence[int]], note: str) -> Coded:
     """Give the items at some positions a new score for each old one."""
     labels: Labels = tuple(map(coded.labels_of, range(len(coded.codes))))
-    lookup, codes, texts = _old_scores(coded), list(coded.codes), list(labels)
+    lookup, codes, texts = coded.old_scores(), list(coded.codes), list(labels)
     for position, new in changes.items():
         lookup[position, : len(new)] = new
         sources = [np.flatnonzero(np.equal(new, score)) for score in range(max(new) + 1)]

@@ -333,8 +333,9 @@ class Responses:
         self, table: pd.DataFrame, *, person_missing: Any = None, match_case: bool | None = None
     ) -> Self:
         """The same answers with other person variables, matched by ID."""
-        given = self._rows.aligned(table).set_axis(self._rows.persons)
-        old, known = self._persons or Persons(given[[]]), self.persons
+        known = self.persons
+        given = self._rows.aligned(table, known).set_axis(self._rows.persons)
+        old = self._persons or Persons(given[[]])
         settled = {
             name: codes
             for name, codes in (old.settled or {}).items()

@@ -75,6 +75,11 @@ def test_a_covariate_beside_an_item_table(read, names):
     "table",
     [
         rated().assign(Bildung=drawn(0, 4)),
+        rated(cuts=[0]).assign(bonus=drawn(0, 1)),
+        rated().assign(choice=(rated().sum(axis=1) + drawn(-4, 4) > 16) * 1),
+        rated(n=40).assign(longer=(rated(n=40).Q1 + drawn(1, 3, 40))),
+        rated(n=40, names=WORDS).assign(Alter=drawn(7, 10, 40)),
+        rated(n=25).assign(origin___1=drawn(0, 1, 25), origin___2=drawn(0, 1, 25, 2)),
         rated().assign(Q9=drawn(0, 1)),
         rated().assign(Q9=drawn(18, 70)),
         rated(cuts=[0], names=WORDS).assign(Geschlecht=drawn(0, 1)),
@@ -84,6 +89,21 @@ def test_a_covariate_beside_an_item_table(read, names):
 )
 def test_two_readings_are_asked_about(read, table):
     assert cured(read, table, "columns").item_names == tuple(table.columns[:8])
+
+
+@pytest.mark.parametrize("name", ["verbal_aggression", "fraction_subtraction"])
+def test_any_part_of_real_answers_is_all_items(name):
+    answers, random = ew.load_dataset(name).answers, np.random.default_rng(0)
+    for n_persons in [30, 60, 150, 300] * 8:
+        n_items = random.integers(3, answers.shape[1] + 1)
+        items = np.sort(random.choice(answers.shape[1], n_items, replace=False))
+        part = answers.sample(n_persons, random_state=random).iloc[:, items]
+        assert ew.Responses(part).item_names == tuple(part)
+
+
+def test_the_items_labels_make_an_item_of_any_name(read):
+    table = rated().rename(columns={"Q8": "overall"}).map(lambda score: AGREE[score + 1])
+    assert read(table, categories=list(AGREE.values())).item_names == tuple(table)
 
 
 def test_two_scales_and_mixed_formats_are_all_items(read):
@@ -184,3 +204,9 @@ def test_sliders_are_items_and_the_times_of_answers_are_not(read):
     assert read(sliders.assign(**groups)).item_names == tuple(sliders)
     times = pd.DataFrame(np.random.default_rng(3).integers(2, 60, (300, 8))).add_prefix("rt")
     assert read(rated(cuts=[0]).join(times)).item_names == tuple(sliders)
+
+
+def test_a_slip_of_the_keys_is_named_and_costs_no_item(read):
+    table = rated()
+    table.iloc[3, 1] = 44
+    assert cured(read, table, "missing").answers.isna().sum().sum() == 1

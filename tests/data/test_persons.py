@@ -231,3 +231,36 @@ def test_the_assignment_is_kept_by_all_derived_data(read, scores):
     for wrong in (lambda: read(scores, assignment="group"), lambda: data.with_assignment(True)):
         with pytest.raises(ew.InputError, match="'random', 'groups' or None"):
             wrong()
+
+
+def test_a_rank_does_not_pass_for_the_ids(scores):
+    ids, shuffled = np.arange(200) + 1, np.random.default_rng(0).permutation(200) + 1
+    answers = scores.set_axis(pd.Index(ids, name="id"))
+    persons = pd.DataFrame({"x": ids % 7, "rank": shuffled})
+    with pytest.raises(ew.InputError, match="'rank' has the same numbers as the IDs"):
+        ew.Responses(answers, persons=persons)
+    assert_array_equal(ew.Responses(answers, persons=persons.assign(id=ids)).persons["x"], ids % 7)
+
+
+def test_an_index_of_ids_needs_no_name(scores):
+    ids = np.arange(200) + 501
+    persons = pd.DataFrame({"x": ids % 7, "ID": ids}).sample(frac=1, random_state=0)
+    data = ew.Responses(scores.set_axis(ids), persons=persons.reset_index(drop=True))
+    assert_array_equal(data.persons["x"], ids % 7)
+
+
+@pytest.mark.parametrize("as_id", [int, "p{}".format])
+def test_ids_that_both_tables_have_match_them_wherever_they_stand(scores, as_id):
+    ids = list(map(as_id, range(1, 201)))
+    persons = pd.DataFrame({"x": range(200), "subject": ids}).sample(frac=1, random_state=0)
+    answers, persons = scores.assign(subject=ids), persons.reset_index(drop=True)
+    for data in (ew.Responses(answers, None, persons), ew.Responses(answers).with_persons(persons)):
+        assert data.persons["x"].tolist() == [*range(200)]
+
+
+def test_a_repeated_or_empty_id_does_not_lead_to_a_match_by_row(scores):
+    persons = pd.DataFrame({"id": range(200, 0, -1), "x": range(200, 0, -1)})
+    twice = [*range(1, 200), 1]
+    assert ew.Responses(scores.assign(id=twice), None, persons).persons["x"].tolist() == twice
+    with pytest.raises(ew.InputError, match="no row for 'nan'"):
+        ew.Responses(scores.assign(id=[*range(1, 200), np.nan]), None, persons)

@@ -80,6 +80,10 @@ class Coded:
     def tally(self) -> Tally:
         return self.answers.tally
 
+    def old_scores(self) -> Ints:
+        """A lookup [item, category] that changes nothing."""
+        return np.tile(np.arange(self.answers.n_categories), (len(self.codes), 1))
+
     def labels_of(self, item: int) -> tuple[str, ...]:
         return self.labels[item] if self.labels else tuple(map(str, self.codes[item]))
 
@@ -198,7 +202,7 @@ def code_answers(written: Written, stated: Mapping[str, Codes], max_scores: Ints
 def with_max_scores(coded: Coded, max_scores: Ints, items: Sequence[str]) -> Coded:
     """The same scores, with each item's codes carried on or cut back to a stated top."""
     counts = coded.tally.counts
-    unchanged = np.indices(counts.shape)[1]
+    unchanged = coded.old_scores()
     _refuse_above(np.where(counts, unchanged, 0).max(axis=1), max_scores, items)
     codes = tuple(map(_resized, coded.codes, max_scores.tolist()))
     return replace(

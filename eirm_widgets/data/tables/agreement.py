@@ -36,9 +36,10 @@ class Trait:
     def goes_with(self, *columns: int) -> bool | None:
         """Whether columns go with the trait as its items do, or None if the data cannot tell."""
         size, n = np.median(np.abs([self.correlation(at) for at in columns]), axis=0)
+        is_related = bool(size > self.usual / 2)
         if n < 30 or self.usual * np.sqrt(n) < _CLEARLY:
-            return None
-        return bool(size > self.usual / 2)
+            return True if is_related and size * np.sqrt(n) > _CLEARLY - 1 else None
+        return is_related
 
 
 def standardised(values: Floats) -> Floats:

@@ -54,12 +54,8 @@ def find_id(variables: pd.DataFrame, leading: Sequence[str]) -> Any:
         if name in named or pd.api.types.infer_dtype(column) == "string":
             return name
         # A few ages may all differ too.
-        is_serial = column.dtype.kind in "iu" and np.ptp(column) < 2 * len(column)
-        if (
-            column.dtype.kind in "iuf"
-            and (is_serial or len(column) >= 50)
-            and not (column % 1).any()
-        ):
+        is_whole = column.dtype.kind in "iuf" and not (column % 1).any()
+        if is_whole and (_is_serial(column) or len(column) >= 50):
             return name
     return None
 
@@ -142,6 +138,10 @@ def in_order_of(table: pd.DataFrame, persons: pd.Index) -> pd.DataFrame:
         covers = persons.is_unique and not is_fuller and _share(persons, table.index) == 1
         if covers or (has_ids and not are_row_numbers(table.index)):
             ids = table.index
+        elif not are_row_numbers(persons):
+            # An index of IDs need not have a name.
+            named = (table[name] for name in id_names(table.columns))
+            ids = next((pd.Index(each) for each in named if _share(persons, each) == 1), None)
     elif ids is None and are_row_numbers(persons) and "person" in table.columns:
         # A table of scores, sorted and read again.
         ids = pd.Index(table["person"]) if _share(persons, table["person"]) == 1 else None
@@ -171,11 +171,42 @@ def id_column(table: pd.DataFrame, persons: pd.Index, name: str) -> pd.Index | N
     is_same_index = table.index.equals(persons) and not are_row_numbers(persons)
     if is_same_index or folded(table.index.name) == folded(name):
         return table.index
-    candidates = [table.index] if table.index.name is not None else []
-    for label in [*id_names(table.columns), *table.columns[:MOST_TRIED]]:
-        if len(distinct_cells(table[label])[1]) > 0.9 * len(table):
-            candidates.append(pd.Index(table[label]))
-    return next((ids for ids in candidates if _share(persons, ids) > 0.8), None)
+    named = id_names(table.columns)
+    if table.index.name is not None and _share(persons, table.index) > 0.8:
+        return table.index
+    for label in [*named, *table.columns[:MOST_TRIED]]:
+        column = table[label]
+        if len(distinct_cells(column)[1]) <= 0.9 * len(table) or _share(persons, column) <= 0.8:
+            continue
+        leads = label == table.columns[0] and len(table.columns) > 1
+        is_plain = label in named or leads or not _is_serial(column)
+        if is_plain or as_text(column).equals(as_text(persons)):
+            return pd.Index(column)
+        raise InputError(
+            f"The person variable '{label}' has the same numbers as the IDs, in another order. If "
+            f"it holds the IDs, rename it '{name}'. If it is a rank or the like, add a column "
+            f"'{name}' that holds them."
+        )
+    return None
+
+
+def _is_serial(column: pd.Series) -> bool:
+    return column.dtype.kind in "iuf" and column.max() - column.min() < 2 * len(column)
+
+
+def shared_key(table: pd.DataFrame, known: pd.DataFrame) -> tuple[pd.Index, pd.Index] | None:
+    """Both versions of a column that names each row of `table`, and that `known` orders otherwise."""
+    theirs = {folded(name): name for name in known.columns}
+    for name in [name for name in table.columns if folded(name) in theirs][:MOST_TRIED]:
+        column, wanted = table[name], known[theirs[folded(name)]]
+        is_whole = column.dtype.kind in "iuf" and not (column.dropna() % 1).any()
+        if not (is_whole or pd.api.types.infer_dtype(column) == "string"):
+            continue
+        ids, wanted_ids = pd.Index(column), pd.Index(wanted)
+        is_key = column.nunique() > 0.9 * len(column) and _share(wanted_ids, ids) > 0.8
+        if is_key and not as_text(ids).equals(as_text(wanted_ids)):
+            return ids, wanted_ids
+    return None
 
 
 def by_id(table: pd.DataFrame, ids: pd.Index, persons: pd.Index) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from eirm_widgets.data.coding.columns import Columns, as_numbers
 from eirm_widgets.data.coding.limits import MOST_CATEGORIES
 from eirm_widgets.data.coding.scale import usual_for_no_answer
 from eirm_widgets.data.tables.agreement import Trait, correlation, shares_explained, standardised
-from eirm_widgets.data.tables.series import series_of
+from eirm_widgets.data.tables.series import series_of, stem_of
 
 Role = Literal["item", "variable", "total", "unclear"]
 
@@ -36,11 +36,7 @@ def are_plain_series(table: Columns) -> bool:
     if len(series) < len(table.places) or any(each.kind not in "biuf" for each in table.dtypes):
         return False
     part = table.table(_spread_rows(len(table.frame)))
-    return _share_a_top(as_numbers(part, table.dtypes), series)
-
-
-def _share_a_top(numbers: Floats, series: Mapping[str, str]) -> bool:
-    top, *other_tops = set(np.fmax.reduce(numbers, axis=0).tolist())
+    top, *other_tops = set(np.fmax.reduce(as_numbers(part, table.dtypes), axis=0).tolist())
     # A second series of 0 and 1 may be tick boxes.
     return not other_tops and (top > 1 or len(set(series.values())) == 1)
 
@@ -59,16 +55,13 @@ def column_roles(
     """What each column is. Those that are `declared` are items."""
     names = table.names
     numbers, words = _sample(table, absent)
-    series = series_of(tuple(names))
-    if len(series) == len(names) and not (words or value_labels) and _share_a_top(numbers, series):
-        return dict.fromkeys(names, "item")
     labels: list[Hashable] = [
         tuple(dtype.categories)
         if is_ordered(dtype)
         else frozenset(value_labels.get(name, {}).items())
         for name, dtype in zip(names, table.dtypes, strict=True)
     ]
-    evidence = _Evidence(numbers, words, labels, list(map(series.get, names)))
+    evidence = _Evidence(names, numbers, words, labels)
     return {
         name: "item" if name in declared else evidence.role(at) for at, name in enumerate(names)
     }
@@ -100,13 +93,14 @@ class _Evidence:
 
     def __init__(
         self,
+        names: list[str],
         numbers: Floats,
         words: dict[int, Counter[str]],
         labels: list[Hashable],
-        series: list[str | None],
     ) -> None:
-        self.raw, self.labels, self.series = numbers, labels, series
-        self.numbers, self.columns = numbers.copy(order="F"), range(len(series))
+        self.series = list(map(series_of(tuple(names)).get, names))
+        self.raw, self.labels, self.stems = numbers, labels, list(map(stem_of, names))
+        self.numbers, self.columns = numbers.copy(order="F"), range(len(names))
         self.counts = [self._count(at, words.get(at, Counter())) for at in self.columns]
         self.is_numbered, self.block = self._largest_block()
         uses = Counter(code for at in self.block for code in self.counts[at])
@@ -120,6 +114,10 @@ class _Evidence:
         if not self.block or self._is_id(at):
             return "variable" if self._is_id(at) else "item"
         if self.series[at] is None:
+            if self._is_measure(at):
+                return "unclear" if self._may_be_long_item(at) else "variable"
+            if self._shares_stem(at):
+                return self._in_series(at)
             return self._beside_series(at) if self.is_numbered else self._among_named(at)
         if self.is_numbered and self.series[at] == self.series[self.block[0]]:
             return self._in_series(at)
@@ -143,33 +141,39 @@ class _Evidence:
         if related or is_coherent or (is_alike and len(codes) > 2):
             return "item"
         if related is None:
-            return "unclear" if self._has_other_labels(at) else "item"
+            may_be_boxes = len(codes) <= 2 < len(self.scale) and not self._shares_stem(at)
+            return "unclear" if may_be_boxes or self._has_other_labels(at) else "item"
         return "unclear" if is_alike or len(codes) > 2 else "variable"
 
     def _beside_series(self, at: int) -> Role:
+        """Its name speaks against it, so it is a question as soon as anything speaks for it."""
         codes = set(self.counts[at])
-        if self._is_measure(at):
-            return "unclear" if self._may_be_long_item(at) else "variable"
-        if len(codes) < 2 or len(codes) == 2 < len(self.scale):
+        if self._shares_labels(at):
+            return "item"
+        if len(codes) < 2:
             return "variable"
         related = self._trait.goes_with(at)
         if self._has_other_labels(at):
             return "unclear" if related and len(codes) > 2 else "variable"
-        is_alike = (codes == self.scale and len(codes) > 2) or (
-            related is None and codes <= self.scale
-        )
-        return "unclear" if related or is_alike or self._extends_scale(at) else "variable"
+        is_short = len(codes) == 2 < len(self.scale)
+        overlaps = len(codes & self.scale) > (0 if len(codes) > 3 else 1)
+        may_fit = related is None and overlaps and not is_short
+        is_alike = codes == self.scale or self._extends_scale(at)
+        return "unclear" if related or may_fit or is_alike else "variable"
 
     def _among_named(self, at: int) -> Role:
-        if self._is_measure(at):
-            return "unclear" if self._may_be_long_item(at) else "variable"
-        if len(self.counts[at]) < 2:
+        if len(self.counts[at]) < 2 or (self.labels[at] and self.labels[at] == self._shared[1]):
             return "item"
         related = self._trait.goes_with(at)
+        if related is None and self._is_shifted(at):
+            return "unclear"
+        is_inner = self.block[0] < at < self.block[-1]
+        is_unlike = related is False and self._is_lone(at)
         if not self._differs(at):
-            is_outer = at <= self.block[0] or at >= self.block[-1]
-            return "unclear" if related is False and is_outer and self._is_lone(at) else "item"
-        if self.labels[at] and self.labels[at] == self._shared[1]:
+            return "unclear" if is_unlike and not is_inner else "item"
+        # Between other items, an easy or a hard one just has some categories unused.
+        is_within = self.scale.issuperset(self.counts[at])
+        if is_inner and is_within and not (is_unlike or self._has_other_labels(at)):
             return "item"
         is_short = len(self.counts[at]) == 2 < len(self.scale) and self.counts[at].total() >= 30
         if related is False:
@@ -178,11 +182,30 @@ class _Evidence:
         is_long = self._extends_scale(at) and self.counts[at].total() >= 30
         return "unclear" if is_short or is_long or self._has_other_labels(at) else "item"
 
+    def _shares_stem(self, at: int) -> bool:
+        stem = self.stems[at]
+        return self.is_numbered and stem is not None and stem == self.stems[self.block[0]]
+
+    def _shares_labels(self, at: int) -> bool:
+        """Two labels, such as yes and no, would be no evidence."""
+        mine = set(self.counts[at])
+        is_worded = self._is_text(at) and mine <= self.scale
+        is_labelled = bool(self.labels[at]) and self.labels[at] == self.labels[self.block[0]]
+        return len(self.scale) > 2 and (is_worded or is_labelled)
+
+    def _is_shifted(self, at: int) -> bool:
+        """Whether it lacks the items' lowest code, and much of it lies above their highest."""
+        if self._is_text(at) or self.lowest is None or self.lowest in self.counts[at]:
+            return False
+        above = sum(n for code, n in self.counts[at].items() if float(code) > self.top)
+        return 3 * above > self.counts[at].total()
+
     def _count(self, at: int, words: Counter[str]) -> Counter[Meaning]:
-        """A column's codes, less a few high or negative ones that may mean no answer."""
+        """A column's codes, less a few high or negative ones that may be slips or no answer."""
         column = self.numbers[:, at]
         codes, counts = np.unique(column[np.isfinite(column)], return_counts=True)
         stray = usual_for_no_answer(codes, codes[-1]) if len(codes) else np.zeros(0, bool)
+        stray |= (codes >= _MANY_CODES) & (50 * counts <= counts.sum())
         if 0 < (~stray).sum() <= _MANY_CODES and stray.sum() <= 4:
             stray &= (codes > codes[~stray][-1] + 1) | (codes < min(codes[~stray][0] - 1, -6))
             column[np.isin(column, codes[stray])] = np.nan
@@ -258,7 +281,7 @@ class _Evidence:
         closest, n = max(
             (abs(r), n) for r, n in (correlation(self.numbers[:, at], o) for o in others)
         )
-        return closest < max(3.5 / np.sqrt(max(n, 1)), self._trait.usual / 2)
+        return closest < max(3.5 / np.sqrt(max(n, 1)), min(self._trait.usual / 2, 0.2))
 
     @cached_property
     def _shared(self) -> tuple[Hashable, Hashable]:

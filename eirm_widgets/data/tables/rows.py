@@ -17,6 +17,7 @@ from eirm_widgets.data.tables.ids import (
     in_order_of,
     repeat_cures,
     second_part,
+    shared_key,
 )
 from eirm_widgets.data.tables.persons import Persons
 from eirm_widgets.errors import InputError, listing
@@ -85,8 +86,11 @@ class Rows:
         kept = constant_within(table, self.person_of_row, match_case).set_axis(self.persons)
         return kept, table.columns.difference(kept.columns, sort=False).tolist()
 
-    def aligned(self, persons: pd.DataFrame) -> pd.DataFrame:
-        """A private copy of the person variables, in the order of the persons, by any index."""
+    def aligned(self, persons: pd.DataFrame, known: pd.DataFrame | None) -> pd.DataFrame:
+        """A private copy of the person variables, in the order of the persons, by any index.
+
+        `known` are those that the persons have so far, which may hold their IDs.
+        """
         if pd.api.types.is_scalar(persons):
             raise InputError("The person variables must be a table, with a row for each person.")
         table = (persons if isinstance(persons, pd.DataFrame) else pd.DataFrame(persons)).copy()
@@ -97,6 +101,9 @@ class Rows:
                     f"The person variables {listing(varying)} vary within a person. Leave them out."
                 )
         if self._found is None:
+            is_labelled = table.index.name is not None
+            if known is not None and not is_labelled and (key := shared_key(table, known)):
+                return by_id(table, *key)
             return in_order_of(table, self.persons if self.facet_names else self.index)
         column, replaced = self._found
         ids = id_column(table, self.index, column)

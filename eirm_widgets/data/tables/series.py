@@ -30,6 +30,12 @@ def series_of(names: tuple[str, ...]) -> dict[str, str]:
     return series
 
 
+def stem_of(name: str) -> str | None:
+    """What stands before a name's only number, which S1Want and S3Do have in common."""
+    before, *after = _NUMBER.split(name.casefold().strip())
+    return before if len(after) == 1 else None
+
+
 def _pattern(name: str) -> str:
     return _NUMBER.sub("#", name.casefold().strip())
 

@@ -83,7 +83,7 @@ def split_answers(
     parts = split_table(table, chosen, Rows(table.frame.index), items, choices)
     if persons is None:
         return parts
-    persons = parts.rows.aligned(persons)
+    persons = parts.rows.aligned(persons, parts.persons)
     if parts.persons is not None:
         others = parts.persons.drop(columns=persons.columns, errors="ignore")
         persons = pd.concat([persons, others.set_axis(persons.index)], axis=1)
