@@ -205,13 +205,13 @@ def test_statas_extended_missing_values(tmp_path):
 
 
 def test_limits_on_answers_and_steps():
-    for shape, cause in [((10**7, 60), "500,000,000 answers"), ((2, 5001), "5,000 steps")]:
+    for shape, cause in [((10**7, 60), "500,000,000 cells"), ((2, 5001), "5,000 steps")]:
         with pytest.raises(ew.InputError, match=cause):
             ew.Responses(np.broadcast_to(np.int8(0), shape))
     with pytest.raises(ew.InputError, match="5,004 steps"):
         ew.Responses(np.tile(np.arange(5)[:, None], 1251))
     long = pd.DataFrame({"p": np.arange(200_000), "i": np.arange(200_000) % 4000, "y": 1})
-    with pytest.raises(ew.InputError, match="500,000,000 answers"):
+    with pytest.raises(ew.InputError, match="500,000,000 cells"):
         ew.Responses.from_long(long, person="p", item="i", response="y")
 
 

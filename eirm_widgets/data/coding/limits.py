@@ -28,7 +28,8 @@ def check_table(n_rows: int, n_items: int, cure: str) -> None:
 
 def check_shape(n_rows: int, n_items: int) -> None:
     """Check answers that come with a column for each item."""
-    check_table(n_rows, n_items, "Give a row for each answer, or take a sample of the persons.")
+    cure = "If most are empty, give a row for each answer. Otherwise, take a sample of the persons."
+    check_table(n_rows, n_items, cure)
     check_size(0, n_items)
 
 

@@ -195,7 +195,7 @@ def _is_serial(column: pd.Series) -> bool:
 
 
 def shared_key(table: pd.DataFrame, known: pd.DataFrame) -> tuple[pd.Index, pd.Index] | None:
-    """Both versions of a column that names each row of `table`, and that `known` orders otherwise."""
+    """Both versions of a column that names the rows of `table`, if `known` has another order."""
     theirs = {folded(name): name for name in known.columns}
     for name in [name for name in table.columns if folded(name) in theirs][:MOST_TRIED]:
         column, wanted = table[name], known[theirs[folded(name)]]
