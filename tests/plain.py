@@ -6,6 +6,54 @@ from scipy.special import log_softmax, logsumexp
 
 import eirm_widgets as ew
 
+#: What asks for the textbook model, with one population, and the column of its errors.
+TEXTBOOK_DATA, TEXTBOOK_FIT, TEXTBOOK_ERROR = {}, {}, "se"
+
+
+def textbook_fit(data, model, **keywords):
+    return ew.fit(data, model, **keywords, **(TEXTBOOK_FIT if "dif" in keywords else {}))
+
+
+def textbook_data(table, items, persons, categories):
+    """From a `table` with the items in columns, and perhaps each row's `person` and `rater`."""
+    keywords = {"categories": categories, "person_missing": {"age": []}, **TEXTBOOK_DATA}
+    if "rater" not in table:
+        return ew.Responses(table, items, persons, **keywords)
+    return ew.Responses.from_long(
+        table.join(persons, on="person"), person="person", facets="rater", items=items,
+        **keywords,
+    )  # fmt: skip
+
+
+def rows_of(data):
+    """The scores [row, item], and each row's person."""
+    answers = data.answers
+    person_of_row = data.persons.index.get_indexer(answers.index.get_level_values(0))
+    return answers.to_numpy(float, na_value=np.nan), person_of_row
+
+
+def person_side(fit):
+    """The person, DIF and facet effects, and what each adds to θ − δ [effect, row, item].
+
+    The data have the person variables `group` and `age`, the property `a` and the facet `rater`.
+    """
+    data, (scores, person_of_row) = fit.data, rows_of(fit.data)
+    persons, effects = data.persons.iloc[person_of_row], fit.effects
+    effects = effects[effects.kind.isin(["person", "dif", "facet"])]
+    male = (persons.group == "m").to_numpy(float)[:, None]
+    raters = data.answers.index.get_level_values(-1).astype(str).to_numpy()[:, None]
+    weights = np.zeros((len(effects), *scores.shape))
+    for weight, effect in zip(weights, effects.itertuples(), strict=True):
+        weight[:] = {
+            "Intercept": lambda _: 1,
+            "group": lambda _: male,
+            "age": lambda _: persons[["age"]],
+            "group:a": lambda _: -male * (data.items.a == "yes").to_numpy(),
+            "group:item": lambda effect: -male * (data.items.index == effect.item),
+            "rater": lambda effect: -1.0 * (raters == effect.level),
+        }[effect.term](effect)
+    return effects, weights
+
 
 def log_probabilities(steps, theta):
     return log_softmax(np.cumsum([0 * theta, *(theta - step for step in steps)], axis=0), axis=0)
