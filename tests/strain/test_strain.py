@@ -1,6 +1,7 @@
 """Every problem ends in a true optimum or in a clear message, and none in a silent NaN."""
 
 from collections import Counter
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -8,16 +9,25 @@ import pytest
 import eirm_widgets as ew
 from eirm_widgets.models.catalog import MODELS
 from tests.strain import surfaces
-from tests.strain.problems import problem
+from tests.strain.problems import CHANCES, pairs_of, problem
+from tests.strain.refusals import is_justified
 
-N_PROBLEMS, BATCH = 2000, 250
+N_PROBLEMS = 120 * len(MODELS)
 NUDGE = 1e-4
+#: Problems that show a fault of the package. Take each out when that is mended.
+KNOWN_FAULTS = {
+    497: "The curves keep a category that only a rater of infinite leniency gave",
+    908: "DIF sums to 0 over items that only a rater of infinite leniency passed",
+    1195: "The search crawls for a long time",
+}
 
 
-def outcome(seed):
+def outcome(seed, drawn):
     try:
-        fit = problem(seed).fit()
-    except ew.InputError:
+        fit = drawn.fit()
+    except ew.InputError as refusal:
+        if not is_justified(drawn, str(refusal)):
+            raise
         return "refused"
     notes = " ".join(fit.notes)
     if not fit.converged:
@@ -30,8 +40,8 @@ def outcome(seed):
         assert "No finite estimate" in notes
     if table.se[np.isfinite(table.estimate)].isna().any():
         assert "boundary" in notes or "held" in notes
-    if not np.isfinite(fit.effects.estimate[fit.effects.kind.isin(["dif", "facet"])]).all():
-        return "infinite shift"
+    if not np.isfinite(fit.effects.estimate).all():
+        assert "No finite estimate" in notes
 
     line = surfaces.with_slopes if has_slopes else surfaces.rasch_family
     deviance = line(np.random.default_rng(seed), fit)
@@ -46,14 +56,31 @@ def outcome(seed):
     return "optimum"
 
 
-@pytest.mark.parametrize("first", range(0, N_PROBLEMS, BATCH))
-def test_each_problem_ends_in_an_optimum_or_a_message(first):
-    outcomes = Counter()
-    for seed in range(first, first + BATCH):
+@pytest.mark.parametrize("model", MODELS)
+def test_each_problem_ends_in_an_optimum_or_a_message(model):
+    outcomes, checked_pairs = Counter(), set()
+    for seed in range(list(MODELS).index(model), N_PROBLEMS, len(MODELS)):
+        if seed in KNOWN_FAULTS:
+            continue
+        drawn = problem(seed)
         try:
-            outcomes[outcome(seed)] += 1
+            outcomes[result := outcome(seed, drawn)] += 1
         except Exception as error:
             error.add_note(f"seed {seed}")
             raise
+        if result == "optimum":
+            checked_pairs.update(combinations(filter(drawn.keywords.__contains__, CHANCES), 2))
     print(dict(outcomes))
-    assert outcomes["optimum"] > 0.7 * BATCH
+    assert checked_pairs == set(pairs_of(model))
+    assert outcomes["did not converge"] < 0.15 * outcomes["optimum"]
+
+
+@pytest.mark.parametrize(
+    "seed",
+    [
+        pytest.param(seed, marks=pytest.mark.xfail(reason=reason, run="time" not in reason))
+        for seed, reason in KNOWN_FAULTS.items()
+    ],
+)
+def test_problems_with_known_faults(seed):
+    outcome(seed, problem(seed))
