@@ -93,7 +93,7 @@ def _from_fit(fit: Fit, theta: Floats, same_layout: bool, random: np.random.Gene
     if same_layout:
         index, persons, owners = data.row_labels, data.persons, data.person_of_row
         sources, rows = np.arange(data.n_persons), np.arange(data.n_rows)
-    elif fit.regression is not None or data.facet_names:
+    elif fit.regression is not None or fit.strata is not None or data.facet_names:
         # Each new person takes a fitted person's variables and raters.
         sources = random.integers(data.n_persons, size=len(theta))
         lengths = np.bincount(data.person_of_row)
@@ -107,6 +107,14 @@ def _from_fit(fit: Fit, theta: Floats, same_layout: bool, random: np.random.Gene
             facets = [data.facet_values(name)[rows] for name in data.facet_names]
             index = pd.MultiIndex.from_arrays([owners, *facets], names=data.row_labels.names)
 
+    # `theta` was drawn with the first group's variance, or one that stands for it.
+    covariances = fit.covariances[fit.stratum_of(data)[sources]]
+    if fit.strata is not None:
+        theta = (
+            theta * np.sqrt(covariances[:, 0, 0] / fit.variance)
+            if fit.variance
+            else random.normal(0, np.sqrt(covariances[:, 0, 0]))
+        )
     deviations = theta
     if (means := fit.person_means(data)) is not None:
         theta = theta + means[sources]
@@ -114,16 +122,16 @@ def _from_fit(fit: Fit, theta: Floats, same_layout: bool, random: np.random.Gene
     classes, shift_at = fit.shifts_in(data)
     traits = theta[:, None]
     if len(fit.traits.names) > 1:
-        (var_theta, cov), (_, var_weight) = fit.covariance_of_traits
-        slope = cov / var_theta if var_theta > 0 else 0.0
-        independent = random.normal(0, np.sqrt(max(var_weight - slope * cov, 0)), len(theta))
+        (var_theta, cov), (_, var_weight) = covariances.transpose(1, 2, 0)
+        slope = cov / var_theta.clip(1e-300)
+        independent = random.normal(0, np.sqrt((var_weight - slope * cov).clip(0)))
         persons["weight"] = weights = slope * deviations + independent
         traits = np.column_stack([theta, weights])
     given, codes = data.coded.answers, data.coded.codes
 
     def drawn(position: int, who: Ints | slice) -> Ints:
         eta = traits[owners[who]] @ fit.traits.loadings[position]
-        if fit.shifts.terms:
+        if fit.shifts:
             places, present = pd.factorize(classes.of_row[rows[who]])
             eta -= shift_at(present, np.full(len(present), position))[places]
         return _draw(fit.item_probabilities(data.item_names[position], eta), random)

@@ -240,6 +240,12 @@ class AnswerList(Answers):
         answers = AnswerList(self.first, self.items, scores, self.n_items, self.n_categories)
         return answers.where(scores != UNANSWERED)
 
+    def sums_of(self, values: Floats) -> Floats:
+        """Sum `values` [item, category, column] over each row's answers."""
+        sums = np.zeros((self.n_rows, values.shape[2]))
+        _sum_vectors(self.first, self.items, self.scores, np.ascontiguousarray(values), sums)
+        return sums
+
     def where(self, kept: Flags) -> "AnswerList":
         """The same rows, with only some of the answers."""
         first = starts(kept)[self.first]
@@ -331,6 +337,15 @@ def _sum_categories(by_item: Ints, values: Floats, sums: Floats) -> None:
     for item in range(len(by_item)):
         for row in range(len(values)):
             sums[item, np.uint8(by_item[item, row] + 1)] += values[row]
+
+
+@kernel
+def _sum_vectors(first: Ints, items: Ints, scores: Ints, values: Floats, sums: Floats) -> None:
+    for row in range(len(sums)):
+        for answer in range(first[row], first[row + 1]):
+            item, score = np.uint32(items[answer]), np.uint8(scores[answer])
+            for column in range(sums.shape[1]):
+                sums[row, column] += values[item, score, column]
 
 
 @kernel

@@ -48,7 +48,7 @@ _SOURCE = _source_digest()
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy", "fastmath": {"reassoc", "contract"}, "no_cfunc_wrapper": True,
 }  # fmt: skip
-_FROM_KERNELS_ONLY = _OPTIONS | {"no_cpython_wrapper": True}
+_FROM_KERNELS_ONLY: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
 
 
 def kernel(function: Function) -> Function:

@@ -30,6 +30,15 @@ def distinct(*columns: Ints | Floats) -> tuple[Ints, Ints]:
     return first, kinds
 
 
+def tokens(size: int) -> Ints:
+    """Scrambled 64-bit numbers. Unequal sets of them all but never have the same sum."""
+    numbers = np.arange(1, size + 1, dtype=np.uint64)
+    for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        numbers *= np.uint64(multiplier)
+        numbers ^= numbers >> np.uint64(30)
+    return numbers
+
+
 def category_mask(max_scores: Ints) -> Flags:
     """Which cells of an [item, category] table exist."""
     return np.arange(max_scores.max() + 1) <= max_scores[:, None]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from eirm_widgets.data.audit import audit, audit_options
 from eirm_widgets.data.coding.cells import as_list
 from eirm_widgets.data.coding.coded import Categories, Coded, Labels, with_max_scores
 from eirm_widgets.data.coding.options import key_positions
+from eirm_widgets.data.linking import Linking, decide
 from eirm_widgets.data.tables.contents import Contents, Origin, scored_parts
 from eirm_widgets.data.tables.item_table import (
     ItemTable,
@@ -30,6 +32,9 @@ from eirm_widgets.display import as_html, as_text
 from eirm_widgets.errors import InputError, listing
 
 ASSIGNMENTS = ("random", "groups")
+
+#: Data that differ only in their tables of items and persons share one decision.
+_linkings: "WeakKeyDictionary[Coded, dict[object, Linking]]" = WeakKeyDictionary()
 
 
 class Responses:
@@ -280,7 +285,30 @@ class Responses:
             *on_persons,
             *self._coded.notes,
             *_absences(self),
+            *filter(None, [self.linking.note]),
         )
+
+    @property
+    def linking(self) -> Linking:
+        """Whether sets of persons get means of their own: see `assignment`."""
+        if not self.facet_names and self._coded.answers.is_complete:
+            return Linking()
+        known, keys = _linkings.setdefault(self._coded, {}), self.keys
+        if (key := (self.assignment, None if keys is None else keys.tobytes())) not in known:
+            answers, scores = self._coded.answers, np.arange(self._coded.answers.n_categories)
+            values = (
+                np.minimum(scores, self.max_scores[:, None])
+                if keys is None
+                else scores == keys[:, None]
+            )
+            facets = [
+                (levels.codes, list(map(str, levels.categories)))
+                for levels in map(self.facet_values, self.facet_names)
+            ]
+            known[key] = decide(
+                answers, values * 1.0, self.person_of_row, facets, self.item_names, self.assignment
+            )
+        return known[key]
 
     @property
     def simulated(self) -> bool:

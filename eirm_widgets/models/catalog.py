@@ -239,6 +239,7 @@ TAKEN_BY: dict[str, tuple[str, ...]] = {
     "facets": LOCATED,
     "random_weights": RASCH_FAMILY,
     "anchors": LOCATED,
+    "variances": LOCATED,
 }
 
 
@@ -269,7 +270,7 @@ SUPPORTS = {
     ),
     "pilot": Support(
         "A simulated pilot", EXPLANATORY, f"{_NO_PROPERTIES}.",
-        ("persons", "dif", "facets", "random_weights", "anchors"),
+        ("persons", "dif", "facets", "random_weights", "anchors", "variances"),
         "Plan from a fit without that, or give ew.plan_pilot the item table.",
     ),
     "score_table": Support(

@@ -8,6 +8,7 @@ from eirm_widgets.core.compiled import Floats
 from eirm_widgets.core.optimize.laplace import LaplaceSolution, solve_with_residuals
 from eirm_widgets.core.optimize.linear import as_matrix, dense
 from eirm_widgets.core.optimize.solution import Solution, solve
+from eirm_widgets.core.runs import distinct
 from eirm_widgets.models.design.linear_items import LinearItems
 from eirm_widgets.models.design.slope_items import SlopeItems
 from eirm_widgets.models.problem import Problem
@@ -24,7 +25,7 @@ def estimate(problem: Problem, start: Floats | None = None) -> Solution:
     """The peak without item residuals."""
     start = problem.start() if start is None else start
     objective, bounds, layout = problem.objective(), problem.bounds(start), problem.layout
-    if problem.spec.item_residuals and problem.spec.anchors is not None:
+    if problem.spec.has_residuals and problem.spec.anchors is not None:
         objective = replace(objective, observed=_anchors_observed(problem, layout.size))
     solution = solve(objective, start.clip(*bounds), bounds, problem.limit)
     if isinstance(problem.items, SlopeItems):
@@ -77,6 +78,13 @@ def estimate_residuals(problem: Problem, plain: Solution) -> LaplaceSolution:
         residuals.loadings
         * (1 - np.isin(np.arange(len(items.answered_steps)), items.anchored))[:, None]
     )
+    if residuals.shifts:
+        persons, first = problem.persons, distinct(problem.persons.shift_of_variant)[0]
+        assert persons.classes is not None
+        features = persons.classes.random_features[persons.met.classes[first]]
+        loadings = sparse.vstack(
+            [loadings, residuals.shift_loadings(features, persons.met.items[first])], "csr"
+        )
     loadings.resize(objective.likelihood.layout.size, loadings.shape[1])
     objective = replace(
         objective, basis=as_matrix(sparse.hstack([sparse.csr_array(objective.basis), loadings]))
@@ -84,7 +92,9 @@ def estimate_residuals(problem: Problem, plain: Solution) -> LaplaceSolution:
     if len(items.anchored):
         objective = replace(objective, observed=_anchors_observed(problem, objective.size))
     bounds = problem.bounds(plain.coordinates)
-    laplace = solve_with_residuals(plain, objective, bounds, layout.cholesky.start, residuals.size)
+    laplace = solve_with_residuals(
+        plain, objective, bounds, layout.cholesky.start, residuals.pattern
+    )
     solution = laplace.solution
     if solution.held[layout.cholesky].any():
         solution = replace(solution, converged=False)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from eirm_widgets.core.answers import Answers
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.core.families.items import NO_SHIFTS, Variants
 from eirm_widgets.core.integration.normal import LARGEST_SD
@@ -19,7 +20,7 @@ from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.design import infinite
 from eirm_widgets.models.design.anchors import read_anchors
-from eirm_widgets.models.design.formula import Formula, parse_formula
+from eirm_widgets.models.design.formula import Formula, Term, parse_formula
 from eirm_widgets.models.design.item_designs import Design, custom_design
 from eirm_widgets.models.design.item_side import ItemSide, Origin
 from eirm_widgets.models.design.linear_items import LinearItems
@@ -27,6 +28,7 @@ from eirm_widgets.models.design.regression import Regression, regression
 from eirm_widgets.models.design.residuals import Residuals
 from eirm_widgets.models.design.shifts import Classes, Shifts, dif_terms
 from eirm_widgets.models.design.slope_items import SlopeItems
+from eirm_widgets.models.design.strata import Strata
 from eirm_widgets.models.design.traits import Traits
 from eirm_widgets.models.design.variants import Met
 from eirm_widgets.models.spec import Spec
@@ -47,27 +49,36 @@ class PersonSide:
     #: Variants that every shift treats alike share one. The basis is [shift, coordinate].
     shift_of_variant: np.ndarray
     shift_basis: Matrix
+    strata: Strata | None
 
     @classmethod
     def of(cls, data: Responses, spec: Spec) -> "PersonSide":
         dif = {} if spec.dif is None else dif_terms(data, spec.dif)
-        shifts = Shifts.of(data, dif, spec.facets_of(data))
+        random = _residual_terms(data, spec, dif)
+        shifts = Shifts.of(data, dif, spec.facets_of(data), random)
         _check_size(len(shifts.columns))
         terms = () if spec.persons is None else parse_formula(spec.persons).terms
-        terms += tuple(who for who in dif if set(who) not in map(set, terms))
-        has_mean = spec.anchors is not None
-        regressed = regression(data, terms, has_mean) if terms or has_mean else None
+        groups = dict.fromkeys([*dif, *(who for who in random if who[0] not in data.facet_names)])
+        terms += tuple(who for who in groups if set(who) not in map(set, terms))
+        regressed = regression(data, terms, has_intercept=spec.anchors is not None)
         traits = Traits.of(data, spec.random_weights)
-        classes = Classes(shifts.terms, data) if shifts.terms else None
+        if spec.variances is None:
+            strata = Strata.for_dif(data, (name for who in dif for name in who))
+        else:
+            strata = Strata.stated(data, spec.variances)
+        classes = Classes(shifts, data) if shifts else None
         met = Met.of(data.coded.answers, classes, data.person_of_row if data.facet_names else None)
         if classes is None:
-            return cls(shifts, regressed, traits, None, met, NO_SHIFTS, np.empty((0, 0)))
-        first, shared = distinct(
-            met.classes, *(each.item_kinds[met.items] for each in shifts.terms)
-        )
+            return cls(shifts, regressed, traits, None, met, NO_SHIFTS, np.empty((0, 0)), strata)
+        kinds = [met.items] if random else [each.item_kinds[met.items] for each in shifts.terms]
+        first, shared = distinct(met.classes, *kinds)
         _check_size(len(first))
         basis = classes.weights(met.classes[first], met.items[first]) @ shifts.constraint
-        return cls(shifts, regressed, traits, classes, met, shared, as_matrix(basis))
+        return cls(shifts, regressed, traits, classes, met, shared, as_matrix(basis), strata)
+
+    @property
+    def n_strata(self) -> int:
+        return 1 if self.strata is None else len(self.strata.labels)
 
     def variants(self, possible: np.ndarray) -> Variants:
         """With the categories that are `possible` for each item."""
@@ -88,14 +99,16 @@ class Problem:
     grouping: Grouping
     limit: Limit | None
     variants: Variants
-    #: The answers that take part [variant, category].
-    counts: np.ndarray
+    #: Those that take part [person, variant].
+    answers: Answers
 
     @cached_property
     def layout(self) -> Layout:
         """Of the coordinates. Any item residuals follow them."""
         n_traits = len(self.persons.traits.names)
-        n_cholesky = 0 if self.items.fixes_variance else n_traits * (n_traits + 1) // 2
+        n_cholesky = (
+            n_traits * (n_traits + 1) // 2 * (self.persons.n_strata - self.items.fixes_variance)
+        )
         n_shifts = self.persons.shift_basis.shape[1]
         return Layout.of(self.items.size, n_shifts, self.covariates.shape[1], n_cholesky)
 
@@ -108,14 +121,14 @@ class Problem:
 
     @cached_property
     def residuals(self) -> Residuals:
-        return Residuals.of(self.data, per_step=self.spec.entry.residual_per_step)
+        return _residuals(self.data, self.spec, self.persons)
 
     def objective(self) -> LinearObjective:
         """A new one each time, as evaluating it adjusts its grids."""
         items, layout = self.items, self.layout
         likelihood = Likelihood(
             self.grouping,
-            self.counts,
+            self.answers.tally.counts,
             items.items,
             self.variants,
             unit_variance=items.fixes_variance,
@@ -138,7 +151,10 @@ class Problem:
         start[layout.items] = coordinates
         if mean:
             start[layout.coefficients] = mean * self.covariates.mean(axis=0)
-        start[layout.cholesky] = (sd, 0, 0.7)[: layout.size - layout.cholesky.start]
+        start[layout.cholesky] = np.resize(
+            (sd, 0, 0.7) if self.persons.traits.names[1:] else sd,
+            layout.size - layout.cholesky.start,
+        )
         return start
 
     def bounds(self, start: Floats) -> Bounds:
@@ -156,7 +172,12 @@ class Problem:
         anchors = (
             None if self.spec.anchors is None else read_anchors(self.data, self.spec.anchors.table)
         )
-        items = LinearItems(self.data, design, anchors, stray=self.spec.item_residuals)
+        items = LinearItems(
+            self.data,
+            design,
+            anchors,
+            residuals=self.residuals if self.spec.has_residuals else None,
+        )
         limit, variants = _linear_limit(items, self.persons)
         return replace(self, items=items, limit=limit, variants=variants)
 
@@ -170,9 +191,8 @@ def compile_problem(data: Responses, spec: Spec) -> Problem:
     covariates = np.empty((data.n_persons, 0)) if regressed is None else regressed.covariates
     items: ItemSide
     if family is None:
-        items = linear = LinearItems(
-            data, item_design(data, spec), anchors, stray=spec.item_residuals
-        )
+        residuals = _residuals(data, spec, persons) if spec.has_residuals else None
+        items = linear = LinearItems(data, item_design(data, spec), anchors, residuals=residuals)
         _check_in_design(linear, persons)
         (limit, variants), rough_theta = _linear_limit(linear, persons), None
     else:
@@ -194,10 +214,9 @@ def compile_problem(data: Responses, spec: Spec) -> Problem:
             # Slopes and intercepts are all but aliased where θ's origin is far from the persons.
             covariates = covariates - covariates.mean(axis=0)
     _check_size(items.items.n_parameters + persons.shift_basis.shape[0])
-    grouping = met.grouped(items.items, variants, Population(covariates), rough_theta)
-    return Problem(
-        data, spec, items, persons, covariates, grouping, limit, variants, met.answers.tally.counts
-    )
+    stratum = None if persons.strata is None else persons.strata.of_person(data)
+    grouping = met.grouped(items.items, variants, Population(covariates, stratum), rough_theta)
+    return Problem(data, spec, items, persons, covariates, grouping, limit, variants, met.answers)
 
 
 def item_design(data: Responses, spec: Spec) -> Design:
@@ -217,6 +236,23 @@ def item_design(data: Responses, spec: Spec) -> Design:
             "act differently by step; 'lpcm' lets all of them."
         )
     return model.design(data, parsed)
+
+
+def _residual_terms(data: Responses, spec: Spec, dif: dict[Term, list[Term]]) -> list[Term]:
+    """What the items have random effects of. DIF by item leaves none for its groups."""
+    name = spec.residual_variable
+    if name is not None and name not in (*data.persons.columns, *data.facet_names):
+        known = listing([*data.persons.columns, *data.facet_names], 20) or "these data have none"
+        raise InputError(
+            f"item_residuals= is '{name}', which is no person variable or facet ({known}). "
+            "For a residual of each item, give True."
+        )
+    wanted = list(dif) if spec.item_residuals is True else [] if name is None else [(name,)]
+    return [who for who in wanted if ("item",) not in dif.get(who, ())]
+
+
+def _residuals(data: Responses, spec: Spec, persons: PersonSide) -> Residuals:
+    return Residuals.of(data, persons.shifts.random, per_step=spec.entry.residual_per_step)
 
 
 def _linear_limit(items: LinearItems, persons: PersonSide) -> tuple[Limit | None, Variants]:

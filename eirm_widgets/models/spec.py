@@ -45,13 +45,16 @@ class Spec:
     model: str
     formula: str | None = None
     design: FrozenTable | None = None
-    item_residuals: bool = False
+    #: None stands for none, unless DIF by item needs them.
+    item_residuals: bool | str | None = None
     persons: str | None = None
     dif: str | None = None
     #: None stands for all the facets of the data.
     facets: tuple[str, ...] | None = None
     random_weights: str | None = None
     anchors: FrozenTable | None = None
+    #: None stands for the groups that `dif` names.
+    variances: tuple[str, ...] | None = None
 
     @classmethod
     def of(cls, model: str, formula: str | None = None, **keywords: Any) -> Self:
@@ -103,17 +106,32 @@ class Spec:
         """The facets whose levels get a severity."""
         return data.facet_names if self.facets is None else self.facets
 
+    @property
+    def has_residuals(self) -> bool:
+        """By default DIF by item brings them, as it would take up whatever the formula misses."""
+        if self.item_residuals is None and self.dif is not None and self.entry.needs_formula:
+            return "item" in parse_formula(self.dif).factors
+        return bool(self.item_residuals)
+
+    @property
+    def residual_variable(self) -> str | None:
+        """What each item has a random effect of, if that is stated."""
+        named = self.item_residuals
+        return named if isinstance(named, str) and named != "item" else None
+
     def parts(self, data: Responses) -> list[str]:
         """The keywords that add something to the model of these data."""
-        given = {*self.given, "facets"} if self.facets_of(data) else {*self.given} - {"facets"}
-        return [name for name in KEYWORDS if name in given and name != "design"]
+        used = {name for name in self.given if getattr(self, name)} - {"design"}
+        used |= {"facets"} if self.facets_of(data) else set()
+        used |= {"item_residuals"} if self.has_residuals else set()
+        return [name for name in KEYWORDS if name in used]
 
     def check(self, data: Responses) -> None:
         """Refuse data that the model does not suit, and a keyword that it does not take."""
         if reason := self.entry.unsuitable(data):
             raise InputError(f"The model '{self.model}' does not suit these data. {reason}")
         for name in self.given:
-            if not self.entry.takes(name) and (name != "facets" or self.facets):
+            if not self.entry.takes(name) and getattr(self, name) not in (False, ()):
                 what = "no formula" if name == "formula" else f"no {name}="
                 takers = listing(TAKEN_BY[name], len(MODELS))
                 raise InputError(
@@ -125,7 +143,9 @@ class Spec:
         support, label = SUPPORTS[analysis], self.entry.label
         if self.model not in support.models:
             return support.otherwise.format(label if label.isupper() else f"{label} model")
-        used = [f"{name}=" for name in self.given if name in support.not_with and name != "facets"]
+        used = [f"{name}=" for name in support.not_with if getattr(self, name) and name != "facets"]
+        if self.residual_variable and "dif" in support.not_with:
+            used.append("item residuals by a variable")
         if data is not None and "facets" in support.not_with:
             used[:0] = [f"the facet '{name}'" for name in data.facet_names]
         return (
@@ -156,16 +176,17 @@ def _checked(name: str, value: Any) -> Any:
             return FrozenTable(value)
         case "item_residuals", bool() | np.bool_() | 0 | 1:
             return bool(value)
-        case "facets", str():
+        case "facets" | "variances", str():
             return (value,)
-        case "facets", list() | tuple():
+        case "facets" | "variances", list() | tuple():
             return tuple(dict.fromkeys(value))
-        case "random_weights", str():
+        case "random_weights" | "item_residuals", str():
             return value
     wanted = {
         "design": "a DataFrame indexed by item and step, such as any fit's .design",
         "anchors": "rows of a .steps table: item, step and difficulty",
-        "item_residuals": "True or False",
+        "item_residuals": "True, False or the name of a person variable or a facet",
+        "variances": "a person variable's name, a list of them, or ()",
         "facets": "a facet's name, a list of them, or ()",
         "random_weights": "the name of one item property",
     }

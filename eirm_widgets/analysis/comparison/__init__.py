@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from eirm_widgets.analysis.comparison.nesting import is_nested, on_boundary
+from eirm_widgets.analysis.comparison.nesting import is_nested, on_boundary, tested_effects
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.display import Heading, Part, Readable, format_p
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.results.fitted import Fit
-from eirm_widgets.models.results.inference import boundary_p
+from eirm_widgets.models.results.inference import boundary_p, wald_p
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,8 +57,11 @@ class Comparison(Readable):
 
     @property
     def agreement(self) -> pd.DataFrame:
-        """Correlations of the step difficulties, over the steps that are finite in both fits."""
-        steps = [fit.step_difficulties if fit.has_steps else None for fit in self.fits]
+        """Correlations of the step difficulties, over the steps that are finite in both fits.
+
+        Item residuals are left out: with them, any formula would agree with the free steps.
+        """
+        steps = [fit.explained_steps[0] if fit.has_steps else None for fit in self.fits]
         found = [
             [np.nan if a is None or b is None else step_correlation(a, b) for b in steps]
             for a in steps
@@ -113,11 +116,20 @@ def likelihood_ratio(restricted: Fit, general: Fit) -> tuple[float, int, float] 
     ):
         return None
     chi2 = max(restricted.deviance - general.deviance, 0.0)
-    return (
-        chi2,
-        df,
-        boundary_p(chi2, df) if on_boundary(restricted, general) else float(chdtrc(df, chi2)),
-    )
+    if on_boundary(restricted, general):
+        return chi2, df, boundary_p(chi2, df)
+    p = float(chdtrc(df, chi2))
+    if (sums := tested_effects(restricted, general)) is None:
+        return chi2, df, p
+    by_model, robust, n_tested = general.wald_statistics(sums)
+    error_df = general.effect_df[: sums.shape[1]][np.abs(sums).max(axis=0) > 1e-9].min()
+    if not by_model > 0:
+        return chi2, df, p
+    if np.isfinite(error_df) and n_tested == df:
+        # With few items the likelihood ratio rejects too often, so this is the test of `Fit.test`.
+        return chi2, df, wald_p(robust, df, error_df)
+    # Take off what the sandwich takes off the Wald statistic of the same effects.
+    return chi2, df, wald_p(chi2 - (1 - robust / by_model) * min(chi2, by_model), df, error_df)
 
 
 def step_correlation(first: Floats, second: Floats) -> float:

@@ -1,10 +1,12 @@
 """Whether one fit is a special case of another, judged by what each can do and not by its name."""
 
 import numpy as np
+from scipy.linalg import orth
 
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.core.optimize.linear import dense
 from eirm_widgets.core.runs import distinct
+from eirm_widgets.models.design.identification import column_sizes
 from eirm_widgets.models.design.linear_items import LinearItems
 from eirm_widgets.models.design.shifts import Classes
 from eirm_widgets.models.results.fitted import Fit
@@ -34,15 +36,19 @@ def is_nested(restricted: Fit, general: Fit) -> bool:
 def on_boundary(restricted: Fit, general: Fit) -> bool:
     """Whether the special case holds a variance, or guessing, at 0."""
     return (
-        _residual_size(restricted) < _residual_size(general)
+        _residuals_of(restricted) < _residuals_of(general)
         or len(restricted.traits.names) < len(general.traits.names)
         or (general.model.endswith("3pl") and not restricted.model.endswith("3pl"))
     )
 
 
 def _random_parts_fit(restricted: Fit, general: Fit) -> bool:
-    if _residual_size(restricted) > _residual_size(general):
+    if not _residuals_of(restricted) <= _residuals_of(general):
         return False
+    if restricted.strata is not None:
+        inner, outer = (fit.stratum_of(fit.data) for fit in (restricted, general))
+        if len(distinct(inner, outer)[0]) > outer.max() + 1:
+            return False
     return _within(restricted.traits.loadings, general.traits.loadings)
 
 
@@ -68,7 +74,9 @@ def _items_fit(restricted: Fit, general: Fit) -> bool:
 def _steps_fit(inner: LinearItems, outer: LinearItems, other_anchors: bool) -> bool:
     if outer.span is None:
         return True
-    if (inner.strays or outer.strays) and (other_anchors or inner.strays != outer.strays):
+    if (inner.anchors_vary or outer.anchors_vary) and (
+        other_anchors or inner.anchors_vary != outer.anchors_vary
+    ):
         return False
     apart = inner.step_offsets - outer.step_offsets + np.zeros(len(inner.answered_steps))
     return _within(np.column_stack([_reach(inner), apart[inner.answered_steps]]), _reach(outer))
@@ -107,7 +115,7 @@ def _shifts_fit(restricted: Fit, general: Fit) -> bool:
         and restricted.data is general.data
     ):
         return True
-    own, other = (Classes(fit.shifts.terms, fit.data) for fit in (restricted, general))
+    own, other = (Classes(fit.shifts, fit.data) for fit in (restricted, general))
     rows, n_items = distinct(own.of_row, other.of_row)[0], len(general.data.item_names)
     rows, items = rows.repeat(n_items), np.tile(np.arange(n_items), len(rows))
     # One blend of the columns lies in the span only if they all do.
@@ -127,5 +135,31 @@ def _within(inner: Floats, outer: Floats) -> bool:
     return bool(np.abs(left).max(initial=0) < 1e-7 * max(np.abs(inner).max(initial=0), 1))
 
 
-def _residual_size(fit: Fit) -> int:
-    return 0 if fit.laplace is None else fit.residuals.size
+def _residuals_of(fit: Fit) -> set[object]:
+    """One residual an item is a special case of one a step."""
+    if not fit.item_residuals:
+        return set()
+    return {*range(fit.residuals.n_on_steps), *fit.residuals.labels[fit.residuals.n_on_steps :]}
+
+
+def tested_effects(restricted: Fit, general: Fit) -> Floats | None:
+    """The sums [sum, effect] of a general fit's effects that a nested one holds at 0, if it is plain."""
+    first, others = len(general.item_columns), restricted.columns[len(restricted.item_columns) :]
+    on_items = np.empty((0, first))
+    if general.item_residuals and restricted.design_matrix.shape[1] < first:
+        weights, inner = (
+            general.design_matrix,
+            orth(restricted.design_matrix / column_sizes(restricted.design_matrix)),
+        )
+        left = (weights - inner @ (inner.T @ weights)) / column_sizes(weights)
+        axes = np.linalg.svd(left, full_matrices=False)[2][: first - inner.shape[1]]
+        on_items = axes * column_sizes(weights)
+    kept = set(others)
+    added = [row for row in range(first, len(general.columns)) if general.columns[row] not in kept]
+    if len(general.columns) - len(added) - first != len(others):
+        return on_items if len(on_items) and len(others) == len(general.columns) - first else None
+    # Severities rest on neither the persons' distribution nor the items' residuals.
+    added = [row for row in added if general.columns[row].kind != "facet" or general.shifts.random]
+    sums = np.zeros((len(on_items) + len(added), len(general.columns)))
+    sums[: len(on_items), :first], sums[len(on_items) + np.arange(len(added)), added] = on_items, 1
+    return sums if len(sums) else None

@@ -6,8 +6,8 @@ import pandas as pd
 from eirm_widgets.analysis.diagnostics.shifted_groups import shifted_group
 from eirm_widgets.core.compiled import Floats, Ints
 from eirm_widgets.errors import InputError
-from eirm_widgets.models.results.estimates import FAR
 from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.models.results.persons import FAR
 
 
 def observed_proportions(

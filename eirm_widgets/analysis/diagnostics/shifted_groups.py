@@ -10,8 +10,8 @@ from eirm_widgets.core.compiled import Flags, Floats, Ints
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.design.shifts import Shift
-from eirm_widgets.models.results.estimates import FAR
 from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.models.results.persons import FAR
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def shifted_groups(fit: Fit) -> dict[str, ShiftedGroup]:
         _groups[fit] = {
             name: group
             for shift, rows in effect_rows(fit)
-            for name, group in _groups_of(fit.data, shift, fit.effect_estimates[0][rows])
+            for name, group in _groups_of(fit.data, shift, fit.model_estimates[0][rows])
         }
     return _groups[fit]
 

@@ -141,6 +141,9 @@ def _from_version_1(old: dict[str, Any]) -> dict[str, Any]:
 
     def state(saved: dict[str, Any]) -> dict[str, Any]:
         spec = {"model": saved["model"], "formula": saved["formula"], **saved["keywords"]}
+        if spec.get("dif"):
+            # Its groups shared one variance, and its residuals were by item alone.
+            spec |= {"variances": [], "item_residuals": bool(spec.get("item_residuals")) and "item"}
         return {"items": saved["items"], "spec": spec}
 
     # Version 1 had no doubts about a variable, so one that a fit used is taken as it is.
@@ -149,10 +152,11 @@ def _from_version_1(old: dict[str, Any]) -> dict[str, Any]:
     vouched = sorted(set().union(*map(names_in, specs)))
     return old | {
         "version": 2,
-        "answers": old["answers"] | {"vouched": vouched, "assignment": None},
+        # One population linked all persons.
+        "answers": old["answers"] | {"vouched": vouched, "assignment": "random"},
         "study": state(old["study"]),
         "baseline": old["baseline"]
-        and state(old["baseline"]) | {"persons": None, "assignment": None},
+        and state(old["baseline"]) | {"persons": None, "assignment": "random"},
         "other_models": [],
     }
 

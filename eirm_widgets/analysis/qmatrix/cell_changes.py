@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eirm_widgets.analysis.qmatrix.expansion import ZERO, Expansion, column_sizes
+from eirm_widgets.analysis.qmatrix.expansion import ZERO, Expansion
 from eirm_widgets.core.compiled import Flags, Floats
 from eirm_widgets.core.optimize.cholesky import SINGULAR
 from eirm_widgets.core.runs import category_mask, starts
@@ -15,7 +15,7 @@ from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.errors import NotIdentifiedError
 from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.design.formula import parse_formula
-from eirm_widgets.models.design.identification import identified_basis
+from eirm_widgets.models.design.identification import column_sizes, identified_basis
 from eirm_widgets.models.design.item_designs import Design
 from eirm_widgets.models.results.fitted import Fit
 

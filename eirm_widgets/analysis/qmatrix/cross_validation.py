@@ -9,7 +9,7 @@ from scipy.linalg import null_space
 
 from eirm_widgets.analysis.comparison import step_correlation
 from eirm_widgets.analysis.comparison.step_agreement import Z_95, StepAgreement
-from eirm_widgets.analysis.qmatrix.expansion import ZERO, column_sizes
+from eirm_widgets.analysis.qmatrix.expansion import ZERO
 from eirm_widgets.analysis.qmatrix.what_if import check_explanatory, check_share, free_fit
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.core.optimize.cholesky import SINGULAR
@@ -18,6 +18,7 @@ from eirm_widgets.core.tasks import task
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.display import Part, Readable
 from eirm_widgets.errors import InputError, listing
+from eirm_widgets.models.design.identification import column_sizes
 from eirm_widgets.models.results.fitted import Fit
 from eirm_widgets.models.results.prediction import explanation, predict
 
@@ -169,7 +170,11 @@ def _without(data: Responses, item: str) -> Responses:
     rest = replace(data.coded.take(np.arange(data.n_rows), others), declared=True)
     items = data.items.drop(index=item)
     return Responses.from_coded(
-        rest, data.row_labels, items, data.persons, assignment=data.assignment
+        rest,
+        data.row_labels,
+        items,
+        data.persons,
+        assignment="random" if data.linking.set_of_person is None else "groups",
     )
 
 

@@ -11,6 +11,7 @@ from eirm_widgets.core.compiled import Floats
 from eirm_widgets.core.optimize.cholesky import SINGULAR
 from eirm_widgets.core.optimize.linear import dense
 from eirm_widgets.errors import InputError
+from eirm_widgets.models.design.identification import column_sizes
 from eirm_widgets.models.results.fitted import Fit
 
 #: A direction counts as absent if it is this much shorter than the longest.
@@ -122,11 +123,6 @@ def expand(fit: Fit, plain: Fit) -> Expansion:
     )
     loadings = loadings[:, loadings.any(axis=0)]
     return Expansion((axes * lengths).T, linear @ axes / lengths, loadings, covariance)
-
-
-def column_sizes(weights: Floats) -> Floats:
-    sizes = np.abs(weights).max(axis=0)
-    return np.where(sizes > 0, sizes, 1.0)
 
 
 def span(columns: Floats) -> Floats:

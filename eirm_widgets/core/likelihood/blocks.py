@@ -13,7 +13,7 @@ from eirm_widgets.core.compiled import Floats, Ints, kernel
 from eirm_widgets.core.families.curves import Rows
 from eirm_widgets.core.families.items import Items, Variants
 from eirm_widgets.core.integration.groups import NO_USUAL, Groups
-from eirm_widgets.core.runs import distinct, runs, starts
+from eirm_widgets.core.runs import distinct, runs, starts, tokens
 from eirm_widgets.core.threads import in_parallel, slices
 
 #: A pass over so many listed rows is worth a thread. Blocks grow with the root of the work.
@@ -30,10 +30,6 @@ class Population(NamedTuple):
     covariates: Floats
     #: Which covariance matrix each person's traits have, if there are several.
     stratum: Ints | None = None
-
-    @property
-    def n_strata(self) -> int:
-        return 1 if self.stratum is None else int(self.stratum.max()) + 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +85,12 @@ def group_persons(
     totals = _totals(answers, variants.loadings) if by_total else np.empty((answers.n_rows, 0))
     keys = list(totals.T)
     if not (by_total and answers.is_complete and answers.tally.most_answered == answers.n_items):
-        keys.append(answers.sum_by_row(_tokens(answers.n_items, answers.n_categories, by_total)))
+        by_answer = tokens(tally.counts.size).reshape(tally.counts.shape)
+        keys.append(
+            answers.sum_by_row(
+                by_answer[:, :1].repeat(answers.n_categories, 1) if by_total else by_answer
+            )
+        )
     if population.covariates.size:
         keys.append(
             population.covariates @ np.sqrt(np.arange(population.covariates.shape[1]) + math.pi)
@@ -137,17 +138,6 @@ def _totals(answers: Answers, loadings: Floats) -> Floats:
     return np.column_stack(
         [answers.sum_by_row(np.outer(each, scores)) for each in loadings.T]
     ).round(10)
-
-
-def _tokens(n_items: int, n_categories: int, by_item: bool) -> Ints:
-    """Scrambled 64-bit numbers [item, category]. Unequal sets of them all but never sum alike."""
-    tokens = np.arange(1, n_items * n_categories + 1, dtype=np.uint64).reshape(n_items, -1)
-    if by_item:
-        tokens[:] = tokens[:, :1]
-    for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-        tokens *= np.uint64(multiplier)
-        tokens ^= tokens >> np.uint64(30)
-    return tokens
 
 
 def _n_blocks(n_groups: int, n_answers: int, answers: Answers, by_total: bool, apart: bool) -> int:

@@ -55,6 +55,8 @@ class Integral(NamedTuple):
     scores: Scores
     #: The mass of those who list each row, and last of all [row, node].
     mass: Floats
+    #: From the terms εεᵀ − 1 to the scores of the Cholesky factor.
+    cholesky_scores: Floats
 
 
 @kernel
@@ -116,7 +118,7 @@ def integrate(block: Integrand, parameters: Floats, grid: Grid, wanted: int) -> 
             block.items, parameters, variants, shifts, theta, rows, by, no_table, no_table,
             mass_by_answer(groups.usual, mass), block.targets, information,
         )  # fmt: skip
-    return Integral(value, gradient, information, posteriors, scores, mass)
+    return Integral(value, gradient, information, posteriors, scores, mass, normal.scores)
 
 
 @inner

@@ -28,7 +28,7 @@ class Layout(NamedTuple):
     items: slice
     shifts: slice
     coefficients: slice
-    #: One Cholesky factor of the traits' covariance for each stratum, or none if that is 1.
+    #: One Cholesky factor of the traits' covariance for each stratum, unless that is 1.
     cholesky: slice
 
     @classmethod
@@ -46,7 +46,7 @@ class Layout(NamedTuple):
 class Likelihood:
     """The log-likelihood of grouped answers, whose `counts` are [variant, category].
 
-    With `unit_variance`, the one trait has variance 1 and there is no Cholesky factor.
+    With `unit_variance`, the first stratum's one trait has variance 1, and no Cholesky factor.
     """
 
     def __init__(
@@ -57,16 +57,19 @@ class Likelihood:
         blocks, self.n_traits = grouping.blocks, variants.loadings.shape[1]
         self.n_strata = 1 + max(block.stratum for block in blocks)
         n_coefficients = blocks[0].groups.covariates.shape[1]
-        self._n_cholesky = 0 if unit_variance else self.n_traits * (self.n_traits + 1) // 2
+        self._n_cholesky, self._n_fixed = (
+            self.n_traits * (self.n_traits + 1) // 2,
+            int(unit_variance),
+        )
         self.layout = Layout.of(
             items.n_parameters,
             int(variants.shift.max()) + 1 if len(variants.shift) else 0,
             n_coefficients,
-            self._n_cholesky * self.n_strata,
+            self._n_cholesky * (self.n_strata - self._n_fixed),
         )
         self.smallest_sd = SMALLEST_RESIDUAL_SD if n_coefficients else SMALLEST_SD
         self._integrands = [self._integrand(block) for block in blocks]
-        self._places = [self._places_of(block) for block in blocks]
+        self.places = [self._places_of(block) for block in blocks]
         self._passes = self._count_passes() if grouping.by_total else None
 
         many_passes = grouping.n_listed > MANY_LISTED or not grouping.by_total or self.n_traits > 1
@@ -80,7 +83,7 @@ class Likelihood:
 
     def evaluate(self, point: Floats, wanted: Wanted) -> Evaluation:
         size = len(point)
-        if len(self.grids) == 1 and len(self._places[0]) == size:
+        if len(self.grids) == 1 and len(self.places[0]) == size:
             whole = self._share(0, point, wanted)
         else:
             shares = in_parallel(
@@ -91,7 +94,7 @@ class Likelihood:
                 np.zeros(size) if wanted >= Wanted.GRADIENT else NOT_WANTED,
                 np.zeros((size, size)) if wanted > Wanted.GRADIENT else NOT_WANTED,
             )
-            for places, share in zip(self._places, shares, strict=True):
+            for places, share in zip(self.places, shares, strict=True):
                 whole.value += share.value
                 if wanted >= Wanted.GRADIENT:
                     whole.gradient[places] += share.gradient
@@ -152,21 +155,25 @@ class Likelihood:
         return share
 
     def _integrand(self, block: Block) -> Integrand:
-        first = self.layout.cholesky.start + block.stratum * self._n_cholesky
+        first, end = self._cholesky_of(block)
         return Integrand(
             block.groups, self.items, self.variants.take(block.variants), block.rows, block.targets,
             len(block.parameters), block.most_answered, block.repeats,
-            self.layout.coefficients.start, first, first + self._n_cholesky, self.smallest_sd,
+            self.layout.coefficients.start, first, end, self.smallest_sd,
             self.items.one_peak,
         )  # fmt: skip
+
+    def _cholesky_of(self, block: Block) -> tuple[int, int]:
+        start, free = self.layout.cholesky.start, block.stratum - self._n_fixed
+        return start + max(free, 0) * self._n_cholesky, start + (free + 1) * self._n_cholesky
 
     def _places_of(self, block: Block) -> Ints:
         """Where a block's parameters are among all."""
         coefficients = self.layout.coefficients
-        first = self.layout.cholesky.start + block.stratum * self._n_cholesky
+        first, end = self._cholesky_of(block)
         others = [
             *range(coefficients.start, coefficients.stop),
-            *range(first, first + self._n_cholesky),
+            *range(first, end),
         ]
         return np.concatenate([block.parameters, np.array(others, np.int64)])
 
@@ -181,7 +188,7 @@ class Likelihood:
 
 
 def _evaluation(integrand: Integrand, point: Floats, grid: Grid, wanted: Wanted) -> Evaluation:
-    value, gradient, information, posteriors, scores, mass = integrate(
+    value, gradient, information, posteriors, scores, mass, _ = integrate(
         integrand, point, grid, int(wanted)
     )
     groups, size = integrand.groups, scores.size

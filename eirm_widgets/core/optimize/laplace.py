@@ -4,7 +4,8 @@ Persons are integrated by quadrature, which leaves a likelihood that is close to
 residuals. The fit takes turns: it finds the joint mode of the fixed effects and the residuals, and
 then the residuals' covariance under the quadratic expansion at that mode.
 
-Every item has `size` residuals. They are the last coordinates, item by item.
+Every item has as many residuals, which are the last coordinates, item by item. A `pattern` says
+which parameter each cell of their Cholesky factor is, with −1 for a 0.
 """
 
 from dataclasses import dataclass, field
@@ -12,7 +13,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from eirm_widgets.core.compiled import Floats, Ints
-from eirm_widgets.core.integration.normal import lower_triangle
 from eirm_widgets.core.likelihood.objective import NOT_WANTED, Evaluation, Wanted
 from eirm_widgets.core.optimize import cholesky
 from eirm_widgets.core.optimize.linear import LinearObjective
@@ -32,6 +32,8 @@ class LaplaceSolution:
     solution: Solution
     ml_covariance: Floats
     reml_covariance: Floats
+    #: Of the ML variances.
+    variance_errors: Floats
 
 
 def _scaled(table: Floats, root: Floats, first: int = 0) -> Floats:
@@ -99,7 +101,11 @@ class _Expansion:
 
     costly, restricted = False, False
 
-    def __init__(self, at: Evaluation, coordinates: Floats, fixed: Ints, first: int) -> None:
+    def __init__(
+        self, at: Evaluation, coordinates: Floats, fixed: Ints, first: int, pattern: Ints
+    ) -> None:
+        #: Each parameter's cells [parameter, row, column].
+        self._cells = 1.0 * (pattern == np.arange(pattern.max() + 1)[:, None, None])
         information, free = at.information, np.append(fixed, np.arange(first, len(coordinates)))
         linear = at.gradient + information[:, free] @ coordinates[free]
         crossed = information[first:, fixed]
@@ -112,16 +118,28 @@ class _Expansion:
 
     def best_root(self, start: Floats) -> tuple[Floats, float]:
         """The Cholesky factor at the peak, and what it gains in deviance over `start`."""
-        lower = np.tri(len(start), dtype=bool)
         # The slope vanishes where a column of the factor does, so start a little away from there.
         nudged = start + np.diag(np.where(np.abs(start.diagonal()) < 1e-3, 0.02, 0))
-        before = self.evaluate(start[lower], Wanted.INFORMATION).value
-        unbounded = np.full(lower.sum(), np.inf)
-        peak = maximise(self, nudged[lower], Bounds(-unbounded, unbounded))
+        before = self.evaluate(self._point(start), Wanted.INFORMATION).value
+        unbounded = np.full(len(self._cells), np.inf)
+        peak = maximise(self, self._point(nudged), Bounds(-unbounded, unbounded))
         # There can be a peak at 0 and another above it.
         if peak.evaluation.value < 1e-9:
             return np.zeros_like(start), np.inf if start.any() else 0.0
-        return lower_triangle(peak.point), 2 * (peak.evaluation.value - before)
+        return np.tensordot(peak.point, self._cells, 1), 2 * (peak.evaluation.value - before)
+
+    def variance_errors(self, root: Floats) -> Floats:
+        """By the delta method."""
+        information = self.evaluate(self._point(root), Wanted.INFORMATION).information
+        gradients = 2 * (self._cells * root).sum(axis=2)
+        return np.sqrt(
+            np.abs(
+                (gradients * (np.linalg.pinv(information, hermitian=True) @ gradients)).sum(axis=0)
+            )
+        )
+
+    def _point(self, root: Floats) -> Floats:
+        return (self._cells * root).sum(axis=(1, 2)) / self._cells.sum(axis=(1, 2))
 
     def log_determinant(self, root: Floats) -> float:
         """Laplace's share of the deviance."""
@@ -130,7 +148,7 @@ class _Expansion:
     def evaluate(self, point: Floats, wanted: Wanted) -> Evaluation:
         key = point.tobytes() + bytes(self.restricted)
         if self._latest is None or self._latest[0] != key:
-            self._latest = key, self._evaluate(lower_triangle(point))
+            self._latest = key, self._evaluate(np.tensordot(point, self._cells, 1))
         return self._latest[1]
 
     def stride(self, point: Floats, direction: Floats) -> float:
@@ -147,8 +165,7 @@ class _Expansion:
         modes = shrunk(self._score)
         left = (self._score - free @ modes).reshape(-1, size)
         # How each parameter moves one item's covariance [parameter, row, column].
-        rows, columns = np.nonzero(np.tri(size))
-        moves = np.eye(size)[rows, :, None] * factor_given.T[columns, None, :]
+        moves = self._cells @ factor_given.T
         moves = moves + moves.mT
         pulls = (left @ moves).reshape(len(moves), -1).T
         weighted = free @ pulls
@@ -160,7 +177,7 @@ class _Expansion:
         inverse, to_logits = cholesky.invert(factor).reshape(-1, size), np.linalg.inv(root)
         learnt = len(left) * np.eye(size) - inverse.T @ inverse
         slope = (left.T @ left - to_logits.T @ learnt @ to_logits) / 2
-        bending = 2 * slope[np.ix_(rows, rows)] * (columns[:, None] == columns)
+        bending = 2 * np.tensordot(self._cells, slope @ self._cells, ((1, 2), (1, 2)))
         return Evaluation(
             float(value), (moves * slope).sum(axis=(1, 2)), average_information - bending
         )
@@ -173,7 +190,7 @@ class _Expansion:
 
 
 def solve_with_residuals(
-    plain: Solution, objective: LinearObjective, bounds: Bounds, n_fixed: int, size: int
+    plain: Solution, objective: LinearObjective, bounds: Bounds, n_fixed: int, pattern: Ints
 ) -> LaplaceSolution:
     """Add residuals to a `plain` solution, as the further coordinates of `objective`.
 
@@ -186,12 +203,12 @@ def solve_with_residuals(
     point = np.append(plain.coordinates, np.zeros(len(unbounded)))
     # A variance at 0 would stay there, as its slope vanishes.
     point[n_fixed:first] += 0.1 * (np.abs(point[n_fixed:first]) < 0.1)
-    joint, information = _Joint(objective, 0.5 * np.eye(size), first), None
+    joint, information = _Joint(objective, 0.5 * np.eye(len(pattern)), first), None
     for _ in range(MAX_TURNS):
         optimum = maximise(joint, point, bounds, information)
         point, converged, at = optimum.point, optimum.converged, joint.unscaled
         coordinates = joint.coordinates(point)
-        expansion = _Expansion(at, coordinates, fixed, first)
+        expansion = _Expansion(at, coordinates, fixed, first, pattern)
         if not converged:
             break
         root, gain = expansion.best_root(joint.root)
@@ -209,6 +226,7 @@ def solve_with_residuals(
     else:
         converged = False
     deviance = -2 * optimum.evaluation.value + expansion.log_determinant(joint.root)
+    variance_errors = expansion.variance_errors(joint.root)
     expansion.restricted = True
     reml_root = expansion.best_root(joint.root)[0] if converged else joint.root
 
@@ -221,4 +239,6 @@ def solve_with_residuals(
         float(deviance), converged, coordinates, held, root if converged else root[:1] * np.nan,
         joint.objective, plain.limit,
     )  # fmt: skip
-    return LaplaceSolution(solution, joint.root @ joint.root.T, reml_root @ reml_root.T)
+    return LaplaceSolution(
+        solution, joint.root @ joint.root.T, reml_root @ reml_root.T, variance_errors
+    )

@@ -39,12 +39,11 @@ class Limit:
         `loose` is their weights times `open`, and `lengths` the size of those weights.
         """
         values, sizes = np.zeros(len(loose)), np.linalg.norm(loose, axis=1)
-        for row in np.flatnonzero(sizes > ZERO * lengths):
-            stop_if_asked()
-            unit = loose[row] / sizes[row]
-            values[row] = (
-                np.inf if self._must_rise(unit) else -np.inf if self._must_rise(-unit) else np.nan
-            )
+        rows = np.flatnonzero(sizes > ZERO * lengths)
+        units = loose[rows] / sizes[rows, None]
+        values[rows] = np.where(
+            self._must_rise(units), np.inf, np.where(self._must_rise(-units), -np.inf, np.nan)
+        )
         return values
 
     @cached_property
@@ -55,11 +54,20 @@ class Limit:
         triangle, order = qr(self.open[self.first_held :].T, mode="r", pivoting=True)
         return self.first_held + order[: (np.abs(triangle.diagonal()) > 1e-12).sum()]
 
-    def _must_rise(self, unit: Floats) -> bool:
+    def _must_rise(self, units: Floats) -> Flags:
+        """Farkas' lemma: only sums of the escapes rise on every way to the limit."""
         from scipy.optimize import nnls
 
-        # Farkas' lemma: only sums of the escapes rise on every way to the limit.
-        return bool(len(self.escapes)) and nnls(self.escapes.T, unit)[1] < 10 * ZERO
+        if not (len(self.escapes) and len(units)):
+            return np.zeros(len(units), bool)
+        shares, _, rank, _ = np.linalg.lstsq(self.escapes.T, units.T, rcond=ZERO)
+        spanned = np.linalg.norm(self.escapes.T @ shares - units.T, axis=0) < 10 * ZERO
+        rises = spanned & (shares > -ZERO).all(axis=0)
+        # Where the escapes depend on one another, other shares may do.
+        for row in np.flatnonzero(spanned & ~rises & (rank < len(self.escapes))):
+            stop_if_asked()
+            rises[row] = nnls(self.escapes.T, units[row])[1] < 10 * ZERO
+        return rises
 
 
 def find_limit(counts: Ints, variants: Variants, first_step: Ints, basis: Matrix) -> Limit | None:

@@ -53,4 +53,10 @@ def read_anchors(data: Responses, table: pd.DataFrame) -> Anchors:
             if (steps != SLOPE).any()
             else "The anchors need a difficulty too, to set the origin of the scale."
         )
+    counts, located = data.coded.tally.counts, (items[steps != SLOPE], steps[steps != SLOPE])
+    if not (counts[located].any() and counts[located[0], located[1] - 1].any()):
+        raise InputError(
+            "Nobody chose a category next to an anchor on one side, so the anchors cannot set the "
+            "scale. Anchor more steps."
+        )
     return Anchors(items, steps, np.array(list(anchors.values())))

@@ -27,14 +27,19 @@ def identified_basis(design: Design, rows: str = "item") -> Basis:
     weights = design.matrix
     if weights.shape[1] == 0:
         raise InputError("The design has no columns. Give it an intercept or a property.")
-    sizes = np.abs(weights).max(axis=0)
-    sizes[sizes == 0] = 1
+    sizes = column_sizes(weights)
     scaled = weights / sizes
     if weights.shape[1] <= len(weights):
         span, triangle = np.linalg.qr(scaled)
         if (triangle.diagonal() ** 2 > ALIASED**2 * (triangle**2).sum(axis=0)).all():
             return Basis(span, lapack.dtrtri(triangle)[0] / sizes[:, None])
     raise _aliasing_error(design, scaled, rows)
+
+
+def column_sizes(weights: Floats) -> Floats:
+    sizes = np.abs(weights).max(axis=0)
+    sizes[sizes == 0] = 1
+    return sizes
 
 
 def _aliasing_error(design: Design, scaled: Floats, rows: str) -> NotIdentifiedError:

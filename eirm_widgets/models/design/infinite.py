@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
-from eirm_widgets.core.compiled import Floats, Ints
+from eirm_widgets.core.compiled import Flags, Floats, Ints
 from eirm_widgets.core.families.items import Variants
 from eirm_widgets.core.optimize.limits import Limit, category_costs, find_limit, null_space
 from eirm_widgets.core.optimize.linear import Matrix, block_diagonal
@@ -52,7 +52,7 @@ def linear_limit(
     )
     # Effects that the anchored items speak of are finite, whatever the answers.
     unseen = None
-    if items.strays and items.span is not None:
+    if items.anchors_vary and items.span is not None:
         unseen = linalg.null_space(items.span[items.anchored], rcond=1e-9)
         step_basis = step_basis @ unseen
     check_shifts(shifts, variants, first_step, step_basis, shift_basis)
@@ -117,6 +117,15 @@ class Locations:
         )
         directions = np.vstack([by_parameter[items.free], limit.open[len(self.free) :]])
         return replace(limit, open=directions, first_held=items.size)
+
+
+def certain_sides(possible: Flags, items: Ints) -> Ints:
+    """1 for a variant that can get only its item's lowest score, −1 for the top, and otherwise 0."""
+    of_item = np.zeros((items.max() + 1, possible.shape[1]), bool)
+    np.logical_or.at(of_item, items, possible)
+    lowest, top = of_item.argmax(axis=1), possible.shape[1] - 1 - of_item[:, ::-1].argmax(axis=1)
+    only = np.where(possible.sum(axis=1) == 1, possible.argmax(axis=1), -1)
+    return 1 * (only == lowest[items]) - (only == top[items])
 
 
 def _scaled(basis: Matrix) -> tuple[Matrix, Floats]:

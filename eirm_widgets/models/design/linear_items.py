@@ -9,7 +9,7 @@ from scipy.linalg import null_space
 from eirm_widgets.core.answers import Answers
 from eirm_widgets.core.compiled import Flags, Floats, Ints
 from eirm_widgets.core.families.items import Items
-from eirm_widgets.core.optimize.linear import Matrix, block_diagonal
+from eirm_widgets.core.optimize.linear import Matrix, block_diagonal, dense
 from eirm_widgets.core.optimize.newton import Bounds
 from eirm_widgets.core.optimize.solution import Solution
 from eirm_widgets.data.responses import Responses
@@ -19,6 +19,7 @@ from eirm_widgets.models.design.columns import Column
 from eirm_widgets.models.design.identification import identified_basis
 from eirm_widgets.models.design.item_designs import Design, step_labels
 from eirm_widgets.models.design.item_side import Origin, Parameters, Start
+from eirm_widgets.models.design.residuals import Residuals
 
 #: Anchors that were copied from print, with two decimals, can be this far from any that fit.
 ROUNDING = 0.011
@@ -27,7 +28,7 @@ _starts: "WeakKeyDictionary[Answers, tuple[Floats, float]]" = WeakKeyDictionary(
 
 
 class LinearItems:
-    """Anchors restrict the effects, unless they `stray` from the formula as other items do."""
+    """Anchors restrict the effects, unless they have item `residuals` as other items do."""
 
     fixes_variance = False
 
@@ -37,7 +38,7 @@ class LinearItems:
         design: Design,
         anchors: Anchors | None = None,
         *,
-        stray: bool = False,
+        residuals: Residuals | None = None,
     ) -> None:
         self.data, self.design, self.items = data, design, Items.rasch_family(data.max_scores)
         self.possible = self.items.categories >= 0
@@ -54,9 +55,12 @@ class LinearItems:
         #: What anchors add to the effects, and to the steps that those construct.
         self._effect_offsets: Floats | float = 0.0
         self.step_offsets: Floats | float = 0.0
-        self.anchored, self.strays = np.empty(0, np.int64), stray and anchors is not None
+        self.anchored, self.anchors_vary = (
+            np.empty(0, np.int64),
+            residuals is not None and anchors is not None,
+        )
         if anchors is not None:
-            self._anchor(anchors, stray)
+            self._anchor(anchors, residuals)
 
     @property
     def size(self) -> int:
@@ -121,7 +125,7 @@ class LinearItems:
     def parameters_by_item(self) -> Floats:
         return self.data.max_scores * len(self.columns) / self.items.n_parameters
 
-    def _anchor(self, anchors: Anchors, stray: bool) -> None:
+    def _anchor(self, anchors: Anchors, residuals: Residuals | None) -> None:
         if (anchors.steps == SLOPE).any():
             raise InputError(
                 "The Rasch family has no slopes to anchor, and a model with slopes has another "
@@ -136,7 +140,11 @@ class LinearItems:
             free = np.delete(np.arange(n_steps), rows)
             self.basis = self.span = self._to_effects = block_diagonal([n_steps])[:, free]
             self._effect_offsets = self.step_offsets = self.offset
-        elif stray:
+        elif residuals:
+            weights = np.hstack([self.span[rows], dense(residuals.loadings[rows])])
+            self._check_reached(
+                weights @ np.linalg.lstsq(weights, anchors.values, rcond=1e-9)[0] - anchors.values
+            )
             self.basis = self.span.copy()
             self.basis[rows] = 0
         else:

@@ -6,16 +6,20 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import qr
 
 from eirm_widgets.core.compiled import Flags, Floats, Ints
 from eirm_widgets.core.optimize.limits import can_rise, null_space
 from eirm_widgets.core.runs import distinct
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.errors import InputError, listing
+from eirm_widgets.errors import Cure, InputError, listing
 from eirm_widgets.models.design.columns import Block, Column, Factor, code_formula
 from eirm_widgets.models.design.formula import Formula, Term
 from eirm_widgets.models.design.identification import identified_basis
 from eirm_widgets.models.design.item_designs import Design
+
+#: The term of the means that sets of persons get.
+SETS = "set of persons"
 
 
 @dataclass(frozen=True)
@@ -32,9 +36,9 @@ class PersonCoding:
 
     def code(self, data: Responses) -> Block:
         """A row per person. The first column is the intercept."""
-        return code_formula(self.formula, data.n_persons, partial(self._factor, data))
+        return code_formula(self.formula, data.n_persons, partial(self.factor, data))
 
-    def _factor(self, data: Responses, name: str) -> Factor:
+    def factor(self, data: Responses, name: str) -> Factor:
         column, levels = _variable(data, name), self.levels[name]
         if levels is None:
             values = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
@@ -57,30 +61,68 @@ class Regression:
     #: The columns, made orthogonal and of unit size [person, coordinate], and the way back.
     covariates: Floats
     to_effects: Floats
+    #: Where sets of persons have their own means: the fitted data, and those last columns.
+    fitted: Responses
+    of_sets: Floats
 
     def weights(self, data: Responses) -> Floats:
-        return self.coding.code(data).weights[:, not self.has_intercept :]
+        """Other persons than the fitted ones are in no set, and so have the sets' mean."""
+        of_sets = (
+            self.of_sets
+            if self.knows_sets(data)
+            else np.zeros((data.n_persons, self.of_sets.shape[1]))
+        )
+        return np.hstack([self.coding.code(data).weights[:, not self.has_intercept :], of_sets])
+
+    def knows_sets(self, data: Responses) -> bool:
+        return bool(self.of_sets.size) and data.same_answers(self.fitted)
 
 
-def regression(data: Responses, terms: tuple[Term, ...], has_intercept: bool) -> Regression:
+def regression(data: Responses, terms: tuple[Term, ...], has_intercept: bool) -> Regression | None:
+    if not terms and not has_intercept and data.linking.set_of_person is None:
+        return None
     coding = PersonCoding.of(data, terms)
     block = coding.code(data)
     columns = [column._replace(kind="person") for column in block.columns]
     answered = has_answers(data)
     # The items hold an intercept even where θ does not, so nothing may be aliased with one.
-    identified_basis(Design(block.weights[answered], lambda: columns), rows="person")
+    span = identified_basis(Design(block.weights[answered], lambda: columns), rows="person").span
     _check_finite(data, block.weights, columns, answered)
-    kept = slice(not has_intercept, None)
-    basis = identified_basis(Design(block.weights[answered, kept], lambda: columns[kept]))
-    to_effects = basis.to_effects * np.sqrt(answered.sum())
-    return Regression(
-        coding, has_intercept, columns[kept], block.weights[:, kept] @ to_effects, to_effects
+    sets, kept = _set_means(data, span, answered), slice(not has_intercept, None)
+    weights, labels = (
+        np.hstack([block.weights[:, kept], sets.weights]),
+        columns[kept] + sets.columns,
     )
+    to_effects = identified_basis(Design(weights[answered], lambda: labels)).to_effects * np.sqrt(
+        answered.sum()
+    )
+    return Regression(
+        coding, has_intercept, labels, weights @ to_effects, to_effects, data, sets.weights
+    )
+
+
+def _set_means(data: Responses, span: Floats, answered: Flags) -> Block:
+    """Each set against the first, unless person variables tell it already. They average 0."""
+    linking = data.linking
+    if linking.set_of_person is None:
+        return Block(np.empty((data.n_persons, 0)), [])
+    if not linking.is_linked:
+        raise InputError(
+            "Some sets of persons share no item or rater with the others, so their means cannot be "
+            "told from difficulty. Link them, or fit each part alone.",
+            Cure("assignment", "random", "If they were assigned at random"),
+        )
+    members = (linking.set_of_person[:, None] == np.arange(1, len(linking.labels))) * 1.0
+    left = members[answered] - span @ (span.T @ members[answered])
+    triangle, order = qr(left.T @ left, mode="r", pivoting=True)
+    kept = np.sort(order[np.abs(triangle.diagonal()) > 1e-7])
+    columns = [Column("person", SETS, linking.labels[at + 1], factors=(SETS,)) for at in kept]
+    return Block(members[:, kept] - members[answered].mean(axis=0)[kept], columns)
 
 
 def _check_finite(data: Responses, weights: Floats, columns: list[Column], answered: Flags) -> None:
     """Refuse person terms that can set apart those whose answers are all at one end."""
-    up, down = (np.bincount(data.person_of_row, side) > 0 for side in sides(data))
+    up, down = person_sides(data)
     scaled = weights / np.abs(weights).max(axis=0)
     slack = null_space(scaled[up & down], np.eye(len(columns)))
     if not slack.size:
@@ -114,6 +156,11 @@ def sides(data: Responses) -> tuple[Flags, Flags]:
         return answers.tally.totals > 0, below > 0
     wrong = answers.sum_by_row((scores != data.keys[:, None]).astype(float))
     return np.ones(answers.n_rows, bool), wrong > 0
+
+
+def person_sides(data: Responses) -> tuple[Flags, Flags]:
+    up, down = (np.bincount(data.person_of_row, side) > 0 for side in sides(data))
+    return up, down
 
 
 def has_answers(data: Responses) -> Flags:

@@ -1,35 +1,77 @@
-"""Item residuals: which steps each one moves."""
+"""Item residuals: what each one moves, and which of their covariances are free."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from eirm_widgets.core.compiled import Floats, Ints
+from eirm_widgets.core.compiled import Flags, Floats, Ints
 from eirm_widgets.core.optimize.linear import Matrix, block_diagonal, dense
 from eirm_widgets.data.responses import Responses
+from eirm_widgets.models.design.shifts import RandomShift
 
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    """Each item has `size` of them: one for all its steps, or one for each step of the longest."""
+    """Each item has one for all its steps or one for each step, and then those of random shifts."""
 
     n_items: int
-    size: int
     item_of_step: Ints
     component_of_step: Ints
+    shifts: Sequence[RandomShift]
 
     @classmethod
-    def of(cls, data: Responses, *, per_step: bool) -> "Residuals":
+    def of(cls, data: Responses, shifts: Sequence[RandomShift], *, per_step: bool) -> "Residuals":
         items, steps = data.step_layout
-        components = (steps - 1) * per_step
-        return cls(len(data.item_names), int(components.max()) + 1, items, components)
+        return cls(len(data.item_names), items, (steps - 1) * per_step, shifts)
+
+    @cached_property
+    def n_on_steps(self) -> int:
+        return int(self.component_of_step.max()) + 1
+
+    @property
+    def size(self) -> int:
+        return self.n_on_steps + sum(len(shift.labels) for shift in self.shifts)
+
+    @property
+    def labels(self) -> list[str]:
+        on_steps = [f"step {step + 1}" for step in range(self.n_on_steps)]
+        return [
+            *(on_steps if on_steps[1:] else ["item"]),
+            *(name for shift in self.shifts for name in shift.labels),
+        ]
+
+    @cached_property
+    def pattern(self) -> Ints:
+        """Which parameter each cell of one item's Cholesky factor is, or −1 for a 0."""
+        pattern, first = np.full((self.size, self.size), -1), self.n_on_steps
+        correlated = [*range(first)]
+        for shift in self.shifts:
+            places, first = np.arange(first, first + len(shift.labels)), first + len(shift.labels)
+            if shift.independent:
+                pattern[places, places] = pattern.max() + 1
+            else:
+                correlated += places.tolist()
+        rows, columns = np.array(correlated)[np.array(np.tril_indices(len(correlated)))]
+        pattern[rows, columns] = pattern.max() + 1 + np.arange(len(rows))
+        return pattern
 
     @cached_property
     def loadings(self) -> Matrix:
         """[step, residual]"""
         residuals = self.item_of_step * self.size + self.component_of_step
         return block_diagonal([self.n_items * self.size])[residuals]
+
+    def shift_loadings(self, features: Floats, items: Ints) -> Matrix:
+        """[shift, residual], for shifts of these items with these `features` of the random shifts."""
+        from scipy import sparse
+
+        rows, columns = np.nonzero(features)
+        cells = rows, items[rows] * self.size + self.n_on_steps + columns
+        return sparse.csr_array(
+            (features[rows, columns], cells), (len(items), self.n_items * self.size)
+        )
 
     def spread(self, root: Floats) -> Floats:
         """From a root of one item's covariance, one of all the steps' [step, standard normal]."""
@@ -41,17 +83,14 @@ class Residuals:
         same_item = self.item_of_step[:, None] == self.item_of_step
         return covariance[np.ix_(self.component_of_step, self.component_of_step)] * same_item
 
-    def degrees_of_freedom(self, span: Floats, answered: np.ndarray) -> Floats:
-        """For each component: its items, less the effects in `span` that they pay for."""
-        df = np.empty(self.size)
-        for component in range(self.size):
+    def degrees_of_freedom(self, span: Floats, answered: Flags) -> Floats:
+        """For each component on the steps: its items, less the effects in `span` that they pay for."""
+        df = np.zeros(self.n_on_steps)
+        for component in np.unique(self.component_of_step[answered]):
             rows = self.component_of_step[answered] == component
             _, first, sizes = np.unique(
                 self.item_of_step[answered][rows], return_index=True, return_counts=True
             )
-            if not len(first):
-                df[component] = 0
-                continue
             overlap = np.add.reduceat(span[rows], first) / np.sqrt(sizes)[:, None]
             df[component] = (
                 len(first) - (np.linalg.svd(overlap, compute_uv=False) > 1 - 1e-12).sum()

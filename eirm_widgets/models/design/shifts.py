@@ -7,15 +7,17 @@ from functools import cached_property, partial
 import numpy as np
 
 from eirm_widgets.core.compiled import Flags, Floats, Ints
-from eirm_widgets.core.optimize.linear import Matrix, as_matrix, block_diagonal
+from eirm_widgets.core.optimize.linear import Matrix, as_matrix, block_diagonal, dense
 from eirm_widgets.core.runs import distinct, starts
 from eirm_widgets.data.responses import Responses
-from eirm_widgets.errors import InputError, listing
+from eirm_widgets.errors import Cure, InputError, listing
 from eirm_widgets.models.design.columns import Block, Column, code_formula, item_factor
 from eirm_widgets.models.design.formula import RESERVED, Formula, Term, parse_formula
 from eirm_widgets.models.design.regression import PersonCoding, level_codes, sides
 
 MOST_DIF_GROUPS = 50
+#: With up to so many groups, the items' random effects of each are correlated.
+MOST_CORRELATED = 4
 
 
 @dataclass(frozen=True)
@@ -55,18 +57,85 @@ class Shift:
         return (features @ pairs) @ self.kind_weights.T
 
 
+@dataclass(frozen=True)
+class RandomShift:
+    """Each item's own effects of a person variable or a facet, which are residuals."""
+
+    features: Callable[[Responses], tuple[Ints, Matrix]]
+    labels: tuple[str, ...]
+    variables: Term
+    #: Few items cannot give many groups a covariance matrix, so then all share one variance.
+    independent: bool
+
+    @classmethod
+    def of(cls, data: Responses, who: Term) -> "RandomShift":
+        if who[0] in data.facet_names:
+            shift = facet_shift(data, who[0])
+            names, coded = [column.name for column in shift.columns], shift.features
+        else:
+            coding = PersonCoding.of(data, (who,))
+            block = coding.code(data)
+            names = [f"{':'.join(who)}[reference]", *(column.name for column in block.columns[1:])]
+            coded = partial(_with_reference, partial(_dif_features, coding, data, block))
+        if coded(data)[1].shape[0] > MOST_DIF_GROUPS:
+            raise InputError(
+                f"'{':'.join(who)}' makes more than {MOST_DIF_GROUPS} groups, which is too many for item residuals."
+            )
+        first = int(len(names) <= MOST_CORRELATED)
+        return cls(partial(_from_column, coded, first), tuple(names[first:]), who, not first)
+
+
+def _with_reference(
+    coded: Callable[[Responses], tuple[Ints, Floats]], data: Responses
+) -> tuple[Ints, Floats]:
+    of_row, features = coded(data)
+    return of_row, np.column_stack([~features.any(axis=1), features])
+
+
+def _from_column(
+    coded: Callable[[Responses], tuple[Ints, Matrix]], first: int, data: Responses
+) -> tuple[Ints, Floats]:
+    of_row, features = coded(data)
+    return of_row, dense(features)[:, first:]
+
+
 class Classes:
     """The rows of some data, sorted into classes that every shift treats alike."""
 
-    def __init__(self, shifts: Sequence[Shift], data: Responses) -> None:
-        self.shifts, by_shift = shifts, [shift.features(data) for shift in shifts]
-        self.features = [features for _, features in by_shift]
+    def __init__(self, shifts: "Shifts", data: Responses) -> None:
+        self.shifts = shifts.terms
+        coded = [shift.features(data) for shift in shifts.terms]
+        coded += [shift.features(data) for shift in shifts.random]
         members, self.of_row = np.zeros(1, np.int64), np.zeros(data.n_rows, np.int64)
-        if shifts:
-            members, self.of_row = distinct(*(of_row for of_row, _ in by_shift))
-        #: For each shift, its own class of each joint one.
-        self.within = [of_row[members] for of_row, _ in by_shift]
-        self.size = len(members)
+        if coded:
+            members, self.of_row = distinct(*(of_row for of_row, _ in coded))
+        self.size, fixed, random = (
+            len(members),
+            coded[: len(self.shifts)],
+            coded[len(self.shifts) :],
+        )
+        #: For each shift: its features, and its own class of each joint one.
+        self.features = [features for _, features in fixed]
+        self.within = [of_row[members] for of_row, _ in fixed]
+        #: Of all the random shifts [class, feature].
+        self.random_features = np.hstack(
+            [np.empty((self.size, 0)), *(features[of_row[members]] for of_row, features in random)]
+        )
+
+    def among(self, fitted: "Classes") -> Ints:
+        """Which of the fitted data's classes each of these is, or −1."""
+        places = {key: place for place, key in enumerate(fitted._keys())}
+        return np.array([places.get(key, -1) for key in self._keys()])
+
+    def _keys(self) -> list[bytes]:
+        # A facet's classes are its levels in any data. A group is known by its features.
+        columns = [
+            within[:, None]
+            if shift.columns and shift.columns[0].kind == "facet"
+            else features[within]
+            for shift, features, within in zip(self.shifts, self.features, self.within, strict=True)
+        ]
+        return [row.tobytes() for row in np.hstack([*columns, self.random_features]) + 0.0]
 
     def weights(self, classes: Ints, items: Ints) -> Matrix:
         """The weights of all the shifts' effects, for each pair of a class and an item."""
@@ -76,7 +145,11 @@ class Classes:
         weights = [
             shift.weights(features, within[classes], items) for shift, features, within in parts
         ]
-        return weights[0] if len(weights) == 1 else sparse.hstack(weights, "csr")
+        return (
+            weights[0]
+            if len(weights) == 1
+            else sparse.hstack([sparse.csr_array((len(items), 0)), *weights], "csr")
+        )
 
     def values(self, effects: Floats) -> Callable[[Ints, Ints], Floats]:
         """A function from classes and items to their shifts."""
@@ -102,11 +175,22 @@ class Shifts:
     """All of a model's DIF terms and facets. Their effects follow one another."""
 
     terms: tuple[Shift, ...] = ()
+    random: tuple[RandomShift, ...] = ()
 
     @classmethod
-    def of(cls, data: Responses, dif: dict[Term, list[Term]], facets: Sequence[str]) -> "Shifts":
+    def of(
+        cls,
+        data: Responses,
+        dif: dict[Term, list[Term]],
+        facets: Sequence[str],
+        random: Sequence[Term],
+    ) -> "Shifts":
         by_group = (dif_shift(data, who, what) for who, what in dif.items())
-        return cls((*by_group, *(facet_shift(data, name) for name in facets)))
+        terms = (*by_group, *(facet_shift(data, name) for name in facets))
+        return cls(terms, tuple(RandomShift.of(data, who) for who in random))
+
+    def __bool__(self) -> bool:
+        return bool(self.terms or self.random)
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -132,7 +216,8 @@ def facet_shift(data: Responses, name: str) -> Shift:
         raise InputError(f"The facet '{name}' has only one level. Leave it out of facets=.")
     features = partial(_facet_features, name, levels)
     codes = features(data)[0]
-    _check_connected(name, levels, codes[answered], data.person_of_row[answered])
+    if data.assignment != "random":
+        _check_connected(name, levels, codes[answered], data.person_of_row[answered])
     above, below = (np.bincount(codes, side, len(levels)) for side in sides(data))
     return Shift(
         features,
@@ -156,7 +241,7 @@ def _facet_features(name: str, levels: list[str], data: Responses) -> tuple[Ints
 def dif_terms(data: Responses, text: str) -> dict[Term, list[Term]]:
     """Split a `dif` formula into its person terms, each with the item terms that it crosses."""
     variables = [name for name in data.persons.columns if name not in RESERVED]
-    found = dict[Term, list[Term]]()
+    crossed = dict[Term, list[Term]]()
     for term in parse_formula(text).terms:
         for name in term:
             _check_dif_name(data, name, variables)
@@ -167,10 +252,10 @@ def dif_terms(data: Responses, text: str) -> dict[Term, list[Term]]:
                 f"dif= has the term '{':'.join(term)}', but each term must cross a person variable "
                 "with a property or with item, as in 'gender:mode' or 'gender:item'."
             )
-        found.setdefault(who, []).append(what)
-    if not found:
+        crossed.setdefault(who, []).append(what)
+    if not crossed:
         raise InputError("dif= needs a term such as 'gender:mode' or 'gender:item'.")
-    return found
+    return crossed
 
 
 def _check_dif_name(data: Responses, name: str, variables: list[str]) -> None:
@@ -243,7 +328,12 @@ def _dif_features(
 
 def _comparable_items(data: Responses, group_of_row: Ints, features: Floats) -> tuple[Flags, Flags]:
     """Items [feature, item] that a group and its reference both answered, and not all one way."""
-    answers = data.coded.answers
+    answers, group_of_row = data.coded.answers, group_of_row.copy()
+    # A rater whose marks are all at one end says nothing of an item.
+    for name in data.facet_names:
+        codes = data.facet_values(name).codes
+        above, below = (np.bincount(codes, side) > 0 for side in sides(data))
+        group_of_row[~(above & below)[codes]] = -1
     counts = np.array(
         [
             answers.take(np.flatnonzero(group_of_row == group)).tally.counts
@@ -286,7 +376,7 @@ def _check_connected(name: str, levels: list[str], codes: Ints, persons: Ints) -
         raise InputError(
             f"The design is not connected: '{name}' falls into {len(parts)} parts that share no "
             f"person: {shown}{'; …' * (len(parts) > 6)}. Their severity cannot be told from their "
-            "persons' ability. Link them by rating some persons in two parts (and name the parts "
-            "in persons= if they may differ), fit each part alone, or leave the facet out of "
-            "facets=."
+            "persons' ability. Link them by rating some persons in two parts, fit each part alone, "
+            "or leave the facet out of facets=.",
+            Cure("assignment", "random", "If persons were assigned at random"),
         )

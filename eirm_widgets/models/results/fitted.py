@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,20 @@ from eirm_widgets.models.results.posterior import Posterior
 
 _TEXT = pd.StringDtype(na_value=np.nan)
 _EFFECTS = pd.Index(
-    ["kind", "term", "level", "item", "step", "estimate", "se", "z", "p", "lower", "upper"]
+    [
+        "kind",
+        "term",
+        "level",
+        "item",
+        "step",
+        "estimate",
+        "se",
+        "z",
+        "p",
+        "lower",
+        "upper",
+        "se_model",
+    ]
 )
 
 
@@ -36,7 +50,10 @@ class Fit(Estimates):
 
     @property
     def effects(self) -> pd.DataFrame:
-        """Each parameter, with its Wald test and 95% interval."""
+        """Each parameter, with its Wald test and 95% interval.
+
+        For a person or DIF effect, `se` is the larger of the sandwich error and `se_model`.
+        """
         *labels, steps = list(zip(*self.columns, strict=True))[:5] or [()] * 5
         numbers = np.array([step or 0 for step in steps], np.int64)
         estimates, errors = self.effect_estimates
@@ -45,17 +62,65 @@ class Fit(Estimates):
             *(pd.array(each, _TEXT) for each in labels),
             pd.arrays.IntegerArray(numbers, numbers == 0),
             *tests.values(),
+            self.model_estimates[1].copy(),
         ]
         return pd.DataFrame(dict(zip(_EFFECTS, columns, strict=True)), copy=False)
 
     @property
     def covariance(self) -> pd.DataFrame:
-        """The effects' covariance, in the order of `.effects`."""
+        """The effects' covariance, in the order of `.effects` and scaled to their `se`."""
         names = pd.Index([column.name for column in self.columns])
         with task("Working out the covariance"):
-            return pd.DataFrame(
-                self.covariance_of(block_diagonal([len(names)])), names, names, copy=False
+            covariance, model_errors = (
+                self.covariance_of(block_diagonal([len(names)])),
+                self.model_estimates[1],
             )
+        scale = self.effect_estimates[1] / np.where(model_errors > 0, model_errors, 1)
+        covariance *= scale
+        covariance *= scale[:, None]
+        return pd.DataFrame(covariance, names, names, copy=False)
+
+    @property
+    def effects_for_other_items(self) -> pd.DataFrame | None:
+        """The properties' rows of `.effects` as they hold for other items like these.
+
+        They are from the fit with item residuals. It is None where there is none.
+        """
+        if not self.converged or self.why_no_residuals:
+            return None
+        try:
+            full = self.with_residuals
+        except InputError:
+            return None
+        return full.effects.iloc[: len(self.item_columns)] if full.converged else None
+
+    @property
+    def variance_components(self) -> pd.DataFrame:
+        """Each variance's `source` and `level`, with its standard error and 95% interval."""
+        groups = [""] if self.strata is None else self.strata.labels
+        traits = [""] if groups[0] and len(self.traits.names) == 1 else self.traits.names
+        levels = [", ".join(filter(None, pair)) for pair in product(groups, traits)]
+        estimates, errors = (
+            self.covariances.diagonal(axis1=1, axis2=2).ravel(),
+            self.variance_errors.ravel(),
+        )
+        sources = ["person"] * len(levels)
+        if self.laplace is not None:
+            variances = self.laplace.ml_covariance.diagonal()
+            sources, levels = sources + ["item"] * len(variances), levels + self.residuals.labels
+            estimates = np.append(estimates, variances)
+            errors = np.append(
+                errors, np.where(variances > 1e-6, self.laplace.variance_errors, np.nan)
+            )
+        # The interval is symmetric in the log of the variance.
+        factors = np.exp((1.959964 * errors / estimates.clip(1e-12)).clip(max=100))
+        numbers = {
+            "estimate": estimates,
+            "se": errors,
+            "lower": estimates / factors,
+            "upper": estimates * factors,
+        }
+        return pd.DataFrame({"source": sources, "level": levels, **numbers})
 
     @property
     def steps(self) -> pd.DataFrame:
@@ -95,10 +160,16 @@ class Fit(Estimates):
         """The Wald test that all effects of a term are 0: `chi2`, `df` and `p`."""
         rows = inference.rows_of_term(str(term), self.columns)
         with task("Testing"):
-            covariance = self.covariance_of(block_diagonal([len(self.columns)])[rows])
-            return inference.wald_test(
-                str(term), self.effect_estimates[0][rows], covariance, self.effect_df[rows].min()
+            _, chi2, df = self.wald_statistics(block_diagonal([len(self.columns)])[rows])
+        if np.isnan(chi2):
+            raise InputError(
+                f"'{term}' has an effect with no finite estimate or standard error, so it has no "
+                "Wald test. Fit the model without it, and use the likelihood-ratio test of ew.compare."
             )
+        if not df:
+            raise InputError(f"The anchors fix '{term}', so there is nothing to test.")
+        p = inference.wald_p(chi2, df, self.effect_df[rows].min())
+        return pd.Series({"chi2": chi2, "df": df, "p": p}, name=str(term))
 
     def contrast(self, weights: Any) -> pd.Series:
         """A weighted sum of effects, with its Wald test and 95% interval.
@@ -113,10 +184,12 @@ class Fit(Estimates):
 
     @property
     def residual_variance(self) -> float | pd.DataFrame | None:
-        """The item residuals' variance by ML, or for the LPCM their covariance by step."""
+        """The item residuals' variance by ML or, where an item has several, their covariance."""
         if self.laplace is None:
             return None
         covariance = self.laplace.ml_covariance
+        if self.shifts.random:
+            return pd.DataFrame(covariance, self.residuals.labels, self.residuals.labels, copy=True)
         if not self.spec.entry.residual_per_step:
             return float(covariance[0, 0])
         steps = pd.RangeIndex(1, len(covariance) + 1, name="step")

@@ -41,23 +41,9 @@ def rows_of_term(term: str, columns: list[Column]) -> list[int]:
     return rows
 
 
-def wald_test(term: str, estimates: Floats, block: Floats, error_df: float) -> pd.Series:
-    """That these effects, with this covariance, are all 0."""
-    if not np.isfinite(block).all():
-        raise InputError(
-            f"'{term}' has an effect with no finite estimate or standard error, so it has no Wald "
-            "test. Fit the model without it, and use the likelihood-ratio test of ew.compare."
-        )
-    # Effects that sum to 0, or are anchored, have fewer degrees of freedom than rows.
-    errors = np.sqrt(np.maximum(block.diagonal(), 1e-300))
-    variances, axes = np.linalg.eigh(block / errors / errors[:, None])
-    free = variances > 1e-10
-    if not free.any():
-        raise InputError(f"The anchors fix '{term}', so there is nothing to test.")
-    chi2 = float(((estimates / errors @ axes[:, free]) ** 2 / variances[free]).sum())
-    size = int(free.sum())
-    p = chdtrc(size, chi2) if np.isinf(error_df) else fdtrc(size, error_df, chi2 / size)
-    return pd.Series({"chi2": chi2, "df": size, "p": p}, name=term)
+def wald_p(chi2: float, df: int, error_df: float) -> float:
+    """By χ², or by F where the errors rest on few items."""
+    return float(chdtrc(df, chi2) if np.isinf(error_df) else fdtrc(df, error_df, chi2 / df))
 
 
 def boundary_p(chi2: float, df: int) -> float:

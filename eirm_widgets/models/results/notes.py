@@ -20,18 +20,21 @@ RUNAWAY = "A slope runs away"
 def notes(fit: Estimates) -> Iterator[str]:
     if not fit.converged:
         cause = "The data may not determine all of its parameters."
-        if fit.covariance_of_traits.max() > 0.99 * LARGEST_SD**2:
+        if fit.covariances.max() > 0.99 * LARGEST_SD**2:
             cause = "The variance of θ grows without limit: the answers order persons perfectly."
         yield f"The fit did not converge, so do not report its numbers. {cause}"
-    elif fit.variance == 0:
-        yield "The variance of θ is 0: persons differ no more than chance would make them."
-    if fit.formula is not None and not fit.item_residuals and has_dif(fit, by_item=True):
+    elif (alike := fit.covariances[:, 0, 0] == 0).any():
+        among = "" if fit.strata is None else f" in {listing(np.array(fit.strata.labels)[alike])}"
+        yield f"The variance of θ is 0{among}: persons differ no more than chance would make them."
+    if fit.converged:
+        yield from _on_correlations(fit)
+    if fit.formula is not None and fit.spec.item_residuals is False and has_dif(fit, by_item=True):
         yield (
             "DIF by item also takes up whatever the formula misses about an item. To test items "
-            "for DIF, add item_residuals=True or use the Rasch model or PCM."
+            "for DIF, leave out item_residuals=False."
         )
     if fit.solution.limit is not None:
-        shifts = fit.effect_estimates[0][len(fit.item_columns) :]
+        shifts = fit.model_estimates[0][len(fit.item_columns) :]
         for column, value in zip(fit.shifts.columns, shifts, strict=False):
             if not np.isfinite(value):
                 yield (
@@ -48,6 +51,27 @@ def has_dif(fit: Estimates, *, by_item: bool) -> bool:
 
 def limit_text(value: float) -> str:
     return "undefined" if np.isnan(value) else "+∞" if value > 0 else "−∞"
+
+
+def _on_correlations(fit: Estimates) -> Iterator[str]:
+    tables = [("The traits {} correlate", fit.traits.names, each) for each in fit.covariances]
+    if fit.laplace is not None:
+        tables.append(
+            (
+                "The item residuals {} correlate",
+                tuple(fit.residuals.labels),
+                fit.laplace.ml_covariance,
+            )
+        )
+    for start, names, covariance in tables:
+        sds = np.sqrt(np.where(covariance.diagonal() > 1e-6, covariance.diagonal(), np.inf))
+        correlations = np.tril(covariance / sds / sds[:, None], -1)
+        for row, column in np.argwhere(np.abs(correlations) > 0.9995)[:1]:
+            sign = "+" if correlations[row, column] > 0 else "−"
+            yield (
+                f"{start.format(listing([names[column], names[row]]))} {sign}1, on the boundary: "
+                "the data cannot tell them apart. Do not report that as an estimate."
+            )
 
 
 def _on_steps(fit: Estimates) -> Iterator[str]:

@@ -21,7 +21,8 @@ from eirm_widgets.core.runs import distinct
 from eirm_widgets.core.threads import slices
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.design.variants import Met
-from eirm_widgets.models.results.estimates import FAR, Estimates
+from eirm_widgets.models.results.estimates import Estimates
+from eirm_widgets.models.results.persons import FAR
 
 #: Log densities this far below the top are skipped, with room for one answer to be taken out.
 NEGLIGIBLE = 36.0
@@ -63,7 +64,7 @@ class Posterior:
         self.person_of_row = np.arange(answers.n_rows) if data is None else data.person_of_row
         self.n_persons = answers.n_rows if data is None else data.n_persons
         self.classes, shift_at = None, None
-        if data is not None and fit.shifts.terms:
+        if data is not None and fit.shifts:
             self.classes, shift_at = fit.shifts_in(data)
         met = Met.of(answers, self.classes, self.person_of_row if has_facets else None)
         #: Of each variant. One whose answers were certain tells nothing.
@@ -73,13 +74,16 @@ class Posterior:
         self.tells = np.abs(self.shifts) < FAR / 2
         self.met = met.only(self.tells)
 
-        means = fit.person_means(data) if use_persons and data is not None else None
-        #: The prior.
-        self.covariance = fit.covariance_of_traits.copy()
-        if means is None:
-            mean, sd = fit.population
-            means, self.covariance[0, 0] = np.full(self.n_persons, mean), sd**2
-        self.means: Floats = means
+        #: The prior: each person's mean and stratum, and each stratum's covariance.
+        self.means: Floats = np.zeros(self.n_persons)
+        self.stratum, self.covariances = np.zeros(self.n_persons, np.int64), fit.covariances.copy()
+        if use_persons and data is not None:
+            self.stratum, means = fit.stratum_of(data), fit.person_means(data)
+            self.means += 0 if means is None else means
+            self.covariances[:, 0, 0] += fit.variance_between_sets(data)
+        else:
+            (mean, sd), self.covariances = fit.population, fit.pooled_covariance[None]
+            self.means[:], self.covariances[0, 0, 0] = mean, sd**2
 
     @property
     def n_answers(self) -> Ints:
@@ -91,7 +95,8 @@ class Posterior:
         shifts = NO_SHIFTS if self.classes is None else np.arange(len(met.items))
         variants = curves.variants(met.items, shifts, self.fit.traits.core_loadings[met.items])
         centred = self.means - curves.origin
-        population = Population(centred[:, None] if centred.any() else np.empty((len(centred), 0)))
+        covariates = centred[:, None] if centred.any() else np.empty((len(centred), 0))
+        population = Population(covariates, self.stratum if self.stratum.any() else None)
         grouping = met.grouped(curves.items, variants, population)
         return Likelihood(grouping, met.answers.tally.counts, curves.items, variants)
 
@@ -102,8 +107,10 @@ class Posterior:
         point[layout.items] = self.curves.parameters
         point[layout.shifts] = self.shifts[: layout.shifts.stop - layout.shifts.start]
         floor = SMALLEST_RESIDUAL_SD if layout.cholesky.start > layout.shifts.stop else SMALLEST_SD
-        point[layout.cholesky] = self._cholesky(floor)[np.tri(len(self.covariance), dtype=bool)]
-        several = len(self.covariance) > 1
+        lower, several = np.tri(likelihood.n_traits, dtype=bool), likelihood.n_traits > 1
+        point[layout.cholesky] = np.ravel(
+            [self._cholesky(each, floor)[lower] for each in range(likelihood.n_strata)]
+        )
         grids = [
             Grid.tight(
                 grid.learnt[PRECISION], 20.0 if several else 30.0, 24.0 if several else NEGLIGIBLE
@@ -207,21 +214,23 @@ class Posterior:
         return scores, sizes, chances, eta
 
     def priors(self, persons: Ints) -> Iterator[tuple[Floats, Floats]]:
-        """For each class of these persons, who have one row each: how many are at each node, and
-        the chances of the answers there [item, category, node].
+        """For each kind of these persons: how many are at each node, and the answers' chances there.
+
+        They must have one row each. The chances are [item, category, node].
         """
         curves, items = self.curves, np.arange(self.answers.n_items)
         classes = (
             np.zeros(len(persons), int) if self.classes is None else self.classes.of_row[persons]
         )
         loadings, floor = self.fit.traits.core_loadings, SMALLEST_RESIDUAL_SD
-        reverse = self._cholesky(0)[::-1]
-        root = np.linalg.cholesky(
-            reverse @ reverse.T
-            + floor**2 * np.eye(len(reverse)) * (np.linalg.det(self.covariance) < floor**2)
-        )[::-1, ::-1]
-        for class_ in np.unique(classes):
-            means, sizes = np.unique(self.means[persons[classes == class_]], return_counts=True)
+        for member in distinct(classes, self.stratum[persons])[0]:
+            class_, stratum = classes[member], self.stratum[persons[member]]
+            reverse = self._cholesky(stratum, floor)[::-1]
+            root = np.linalg.cholesky(reverse @ reverse.T + floor**2 * np.eye(len(reverse)))[
+                ::-1, ::-1
+            ]
+            alike = persons[(classes == class_) & (self.stratum[persons] == stratum)]
+            means, sizes = np.unique(self.means[alike], return_counts=True)
             middle = (means[0] + means[-1]) / 2
             means = (means - middle) / root[0, 0]
             grid = Grid.tight(curves.precision, *((16.0, 16.0) if len(root) > 1 else ()))
@@ -246,10 +255,10 @@ class Posterior:
             )
             yield np.asarray(density), np.exp(logs[0])
 
-    def _cholesky(self, floor: float) -> Floats:
+    def _cholesky(self, stratum: int, floor: float) -> Floats:
         """A factor of the core's traits' covariance, less what the core adds to it."""
         to_core = np.linalg.inv(self.fit.traits.from_core)
-        variances, axes = np.linalg.eigh(to_core @ self.covariance @ to_core.T)
+        variances, axes = np.linalg.eigh(to_core @ self.covariances[stratum] @ to_core.T)
         return np.linalg.qr((axes * np.sqrt((variances - floor**2).clip(0))).T).R.T
 
     def _shared(

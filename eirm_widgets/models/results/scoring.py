@@ -61,13 +61,13 @@ def checked_method(method: object, offered: tuple[str, ...] = METHODS) -> str:
 
 def estimate(posterior: Posterior, method: str) -> tuple[Floats, Floats]:
     """Scores and their standard errors [person, trait]."""
-    if method in WITH_PRIOR and not posterior.covariance.any():
-        theta = np.zeros((posterior.n_persons, len(posterior.covariance)))
+    if method in WITH_PRIOR and not posterior.covariances.any():
+        theta = np.zeros((posterior.n_persons, len(posterior.fit.traits.names)))
         theta[:, 0] = posterior.means
         return theta, np.zeros(theta.shape)
     if method == "eap":
         return posterior.moments()
-    find = _modes_of_one if len(posterior.covariance) == 1 else _modes_of_several
+    find = _modes_of_one if len(posterior.fit.traits.names) == 1 else _modes_of_several
     by_block = in_parallel(lambda block: find(posterior, method, *block), list(posterior.groups()))
     theta, errors = np.concatenate(list(by_block), axis=1)[
         :, posterior.likelihood.grouping.of_person
@@ -93,7 +93,11 @@ def _modes_of_one(
         rises = np.exp(logs) * gradients
         bends = gradients**2 + (above - below) / 2e-4
         warm = np.stack([(rises * gradients).sum(axis=1), (rises * bends).sum(axis=1)], axis=1)
-    precision = 1 / max(posterior.covariance[0, 0], LEAST_SD**2) if method == "map" else 0.0
+    precision = (
+        1 / max(posterior.covariances[posterior.stratum[members[0]], 0, 0], LEAST_SD**2)
+        if method == "map"
+        else 0.0
+    )
     return modes(given, posterior.means[members], precision, nodes, gradients, warm).T[:, :, None]
 
 
@@ -106,17 +110,15 @@ def _modes_of_several(
     identity, pairs = np.eye(loadings.shape[1]), loadings[:, :, None] * loadings[:, None]
     means = np.outer(posterior.means[members], identity[0])
     precision = (
-        np.linalg.inv(posterior.covariance + LEAST_SD**2 * identity)
+        np.linalg.inv(posterior.covariances[posterior.stratum[members[0]]] + LEAST_SD**2 * identity)
         if method == "map"
         else 1e-10 * identity
     )
 
     def by_person(values: Floats) -> Floats:
-        sums = [
-            np.bincount(rows, column, len(members))
-            for column in values.reshape(len(rows), prod(values.shape[1:])).T
-        ]
-        return np.transpose(sums).reshape(len(members), *values.shape[1:])
+        columns = values.reshape(len(rows), prod(values.shape[1:])).T
+        sums = [np.bincount(rows, column, len(members)) for column in columns]
+        return np.transpose(sums).astype(float).reshape(len(members), *values.shape[1:])
 
     theta = means.copy()
     for _ in range(100):
@@ -152,9 +154,21 @@ def _basis(posterior: Posterior, method: str, use_persons: bool) -> str:
     regressed = (means := fit.person_means(fit.data)) is not None and np.ptp(means) > 0
     if method not in WITH_PRIOR:
         return f"{name}. They use no prior{', and so not the regression' * bool(regressed)}."
-    if regressed and use_persons:
-        return f"{name}. The regression on person variables sets each person's prior mean."
-    mean, variance = posterior.means[0], round(posterior.covariance[0, 0], 5)
+    if use_persons and (regressed or fit.strata is not None):
+        source = (
+            "The regression on person variables"
+            if fit.regression and fit.regression.coding.formula.terms
+            else "Their set of persons"
+        )
+        sentences = [f"{source} sets each person's prior mean."] * bool(regressed)
+        return " ".join(
+            [
+                f"{name}.",
+                *sentences,
+                *["Each group has its own prior variance."] * (fit.strata is not None),
+            ]
+        )
+    mean, variance = round(posterior.means[0], 4), round(posterior.covariances[0, 0, 0], 5)
     prior = f"the prior N({mean:z.3g}, {variance:.3g}) for everyone"
     return f"{name}, with {prior}.{' They do not use the regression.' * bool(regressed)}"
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from eirm_widgets.display import Caution, Part, format_p
 from eirm_widgets.models.results.estimates import Estimates
-from eirm_widgets.models.results.inference import boundary_p, wald_columns
+from eirm_widgets.models.results.inference import wald_columns
 from eirm_widgets.models.results.notes import has_dif, limit_text, notes
 
 MOST_ROWS = 60
@@ -45,12 +45,15 @@ def _title(fit: Estimates) -> str:
 def _facts(fit: Estimates) -> list[str]:
     facts = [
         f"{fit.n_persons:,} persons, {len(fit.data.item_names):,} items, "
-        f"{fit.n_params:,} parameters. Variance of θ {fit.variance:.3f}.",
+        f"{fit.n_params:,} parameters. Variance of θ {_variances(fit)}.",
         f"Deviance {fit.deviance:.2f}, AIC {fit.aic:.2f}, "
         f"BIC {fit.bic:.2f} (n = {fit.n_persons:,}).",
     ]
     if fit.laplace is not None and fit.converged:
-        variances = ", ".join(map(_number, fit.laplace.ml_covariance.diagonal()))
+        numbers = map(_number, fit.laplace.ml_covariance.diagonal())
+        variances = ", ".join(
+            map("{} for {}".format, numbers, fit.residuals.labels) if fit.shifts.random else numbers
+        )
         facts.append(
             f"Residual variance {variances}. {_explained(fit)}"
             f"Tests and intervals allow for it, by t on {fit.residual_df.min():.0f} df."
@@ -68,7 +71,7 @@ def _facts(fit: Estimates) -> list[str]:
             f"{len(fit.spec.anchors.table):,} parameters are anchored and taken as exact. "
             "The person Intercept is the mean of θ on their scale."
         )
-    elif fit.regression is not None:
+    elif fit.regression is not None and fit.regression.coding.formula.terms:
         facts.append("θ averages 0 where person variables are 0 or at their reference level.")
     if has_dif(fit, by_item=True):
         facts.append(
@@ -78,10 +81,15 @@ def _facts(fit: Estimates) -> list[str]:
     if has_dif(fit, by_item=False):
         facts.append(
             "The steps are the reference group's, and a group's mean is that on the reference "
-            "items. DIF tests assume that a property's effect does not vary within a group: "
-            "check that with random_weights=."
+            "items."
         )
     return facts
+
+
+def _variances(fit: Estimates) -> str:
+    if fit.strata is None:
+        return f"{fit.variance:.3f}"
+    return ", ".join(map("{:.3f} ({})".format, fit.covariances[:, 0, 0], fit.strata.labels))
 
 
 def _explained(fit: Estimates) -> str:
@@ -89,17 +97,16 @@ def _explained(fit: Estimates) -> str:
     return "" if np.isnan(share) else f"The properties explain {share:.0%} of the items' variance. "
 
 
-def _leaves_clear_residuals(fit: Estimates) -> bool:
+def _with_residuals(fit: Estimates) -> Estimates | None:
+    """The same model with item residuals, if this one lacks them and could have them."""
     if (
         fit.item_residuals
         or fit.spec.anchors is not None
         or not fit.converged
         or fit.why_no_residuals
     ):
-        return False
-    full = fit.with_residuals
-    chi2, df = fit.deviance - full.deviance, full.n_params - fit.n_params
-    return full.converged and boundary_p(chi2, df) < 0.05
+        return None
+    return fit.with_residuals if fit.with_residuals.converged else None
 
 
 def _tables(fit: Estimates) -> list[tuple[pd.DataFrame, str]]:
@@ -109,14 +116,13 @@ def _tables(fit: Estimates) -> list[tuple[pd.DataFrame, str]]:
         tables = [
             _effect_table(fit, range(len(fit.item_columns)), "A larger estimate means harder.")
         ]
-        if _leaves_clear_residuals(fit):
+        if (full := _with_residuals(fit)) is not None:
             table, footer = tables.pop()
-            table["se with residuals"] = [
-                _number(error) for error in fit.with_residuals.effect_estimates[1][: len(table)]
-            ]
+            wider = _effect_table(full, range(len(fit.item_columns)), "")[0]
+            table[["interval, other items", "p, other items"]] = wider[["95% interval", "p"]]
             footer += (
-                f" {_explained(fit)}Items clearly stray from the formula, so for claims about "
-                "other items use the wider errors, or fit with item_residuals=True."
+                f" {_explained(fit)}The first interval and p hold for these items only. For claims "
+                "about other items like them use the second, from item_residuals=True."
             )
             tables.append((table, footer))
     for kind, meaning in MEANINGS.items():

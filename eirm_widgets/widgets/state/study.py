@@ -64,6 +64,7 @@ class Study(Batched):
     facets = Keyword()
     random_weights = Keyword()
     anchors = Keyword()
+    variances = Keyword()
 
     fit = traitlets.Instance(Fit)
     reference = traitlets.Instance(

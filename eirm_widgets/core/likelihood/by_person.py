@@ -1,0 +1,65 @@
+"""Each person's share of the gradient, from which sandwich errors are made."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from eirm_widgets.core.answers import Answers
+from eirm_widgets.core.compiled import Floats
+from eirm_widgets.core.integration.posterior import moments
+from eirm_widgets.core.likelihood.blocks import Block
+from eirm_widgets.core.likelihood.integral import Integral
+from eirm_widgets.core.likelihood.marginal import Likelihood
+from eirm_widgets.core.likelihood.objective import Wanted
+from eirm_widgets.core.likelihood.scores import mean_scores
+
+
+def person_scores(
+    likelihood: Likelihood, point: Floats, answers: Answers, directions: Floats
+) -> Iterator[Floats]:
+    """A few persons at a time, their scores along `directions` [parameter, direction]."""
+    grouping = likelihood.grouping
+    costs = _costs(likelihood, directions) if grouping.by_total else None
+    blocks = zip(
+        likelihood.integrals(point, Wanted.GRADIENT),
+        likelihood.places,
+        grouping.first_group,
+        strict=False,
+    )
+    for (block, integral), places, first in blocks:
+        by_group = _group_scores(block, integral, directions[places])
+        if costs is None:
+            yield by_group * np.sqrt(block.groups.sizes)[:, None]
+            continue
+        groups = grouping.of_person - first
+        for persons, listed in answers.batches(
+            np.flatnonzero((groups >= 0) & (groups < len(by_group)))
+        ):
+            yield by_group[groups[persons]] - listed.sums_of(costs)
+
+
+def _group_scores(block: Block, integral: Integral, directions: Floats) -> Floats:
+    groups, posteriors, n_items = block.groups, integral.posteriors, integral.scores.size
+    on_items = [
+        means @ directions[:n_items]
+        for _, means in mean_scores(groups, posteriors, integral.scores)
+    ]
+    terms, n_axes = (moments(posteriors, posteriors.weights) / groups.sizes).T, len(posteriors.root)
+    by_coefficient = groups.covariates * terms[:, :1] / posteriors.root[0, 0]
+    on_population = np.hstack([by_coefficient, terms[:, n_axes:] @ integral.cholesky_scores.T])
+    return (
+        np.concatenate(on_items) / np.sqrt(groups.sizes)[:, None]
+        + on_population @ directions[n_items:]
+    )
+
+
+def _costs(likelihood: Likelihood, directions: Floats) -> Floats:
+    """What totals leave out: the steps passed and the shift met [variant, category, direction]."""
+    variants, first = likelihood.variants, likelihood.items.first_parameter
+    passed = np.zeros((first[-1] + 1, directions.shape[1]))
+    passed[1:] = directions[: first[-1]].cumsum(axis=0)
+    scores, start = np.arange(variants.possible.shape[1]), first[variants.item, None]
+    costs = passed[np.minimum(start + scores, first[-1])] - passed[start]
+    if len(variants.shift):
+        costs += scores[:, None] * directions[first[-1] + variants.shift, None]
+    return costs

@@ -1,0 +1,234 @@
+"""A fit's fixed effects, with their standard errors."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from eirm_widgets.core.compiled import Flags, Floats, Ints
+from eirm_widgets.core.likelihood.by_person import person_scores
+from eirm_widgets.core.likelihood.objective import Wanted
+from eirm_widgets.core.optimize.linear import Matrix, block_diagonal
+from eirm_widgets.core.tasks import task
+from eirm_widgets.core.threads import slices
+from eirm_widgets.models import estimation
+from eirm_widgets.models.design.columns import Column
+from eirm_widgets.models.design.linear_items import LinearItems
+from eirm_widgets.models.design.residuals import Residuals
+from eirm_widgets.models.results.persons import PersonEstimates
+from eirm_widgets.models.results.solved import read_only
+
+#: Their errors depend on how θ is distributed, so they are checked against the sandwich.
+BETWEEN_PERSONS = ("person", "dif")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EffectEstimates(PersonEstimates):
+    @property
+    def item_columns(self) -> list[Column]:
+        """The first rows of `.effects`, which construct the steps."""
+        return self.problem.items.columns
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        """What each row of `.effects` means."""
+        return (
+            self.item_columns
+            + self.shifts.columns
+            + (self.regression.columns if self.regression else [])
+        )
+
+    @property
+    def design_matrix(self) -> Floats:
+        """The weights W of δ = Wη [step, item column]."""
+        items = self.problem.items
+        return (
+            read_only(items.design.matrix)
+            if isinstance(items, LinearItems)
+            else np.empty((len(self.data.step_layout[0]), 0))
+        )
+
+    @property
+    def answered_steps(self) -> Flags:
+        """Whether anybody answered each step's item."""
+        return self.data.coded.tally.answered[self.data.step_layout[0]]
+
+    @property
+    def residuals(self) -> Residuals:
+        """The item residuals that this model has, or would have."""
+        return self.problem.residuals
+
+    @property
+    def restricts_steps(self) -> bool:
+        """Whether a design constructs the steps from fewer effects."""
+        items = self.problem.items
+        return isinstance(items, LinearItems) and items.design.weights is not None
+
+    @cached_property
+    def model_estimates(self) -> tuple[Floats, Floats]:
+        """Each effect, and its standard error if the model is right in every respect."""
+        weights, offsets = self._to_effects
+        values, errors = self.solution.estimate(weights, self._fixed)
+        return read_only(values + offsets), read_only(errors)
+
+    @cached_property
+    def effect_estimates(self) -> tuple[Floats, Floats]:
+        """Each effect, and the standard error that its test uses."""
+        values, errors = self.model_estimates
+        if not len(rows := self._between_persons):
+            return values, errors
+        errors, identity = errors.copy(), block_diagonal([len(values)])
+        for part in slices(len(rows), 256):
+            excess = self._sandwich_excess(identity[rows[part]], whole=False)
+            errors[rows[part]] = np.sqrt(errors[rows[part]] ** 2 + excess.clip(0))
+        return values, read_only(errors)
+
+    def weighted_effects(self, weights: Floats) -> tuple[Floats, Floats]:
+        """Sums [sum, effect] with their standard errors. The weights may stop short of the last."""
+        on_coordinates, offsets = self._on_coordinates(weights)
+        values, errors = self.solution.estimate(on_coordinates, self._fixed)
+        if self._is_between_persons(weights):
+            errors = np.sqrt(errors**2 + self._sandwich_excess(weights, whole=False).clip(0))
+        return values + offsets, errors
+
+    def wald_statistics(self, weights: Matrix) -> tuple[float, float, int]:
+        """That such sums are all 0: χ² by the model, χ² as tests use it, and the degrees of freedom."""
+        on_coordinates, offsets = self._on_coordinates(weights)
+        values, covariance = (
+            on_coordinates @ self.solution.coordinates[self._fixed] + offsets,
+            self.covariance_of(weights),
+        )
+        if not np.isfinite(covariance).all():
+            return np.nan, np.nan, 0
+        # Effects that sum to 0, or are anchored, have fewer degrees of freedom than rows.
+        errors = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
+        variances, axes = np.linalg.eigh(covariance / errors / errors[:, None])
+        to_standard = (
+            axes[:, variances > 1e-10] / np.sqrt(variances[variances > 1e-10]) / errors[:, None]
+        )
+        standard = values @ to_standard
+        chi2 = robust = float(standard @ standard)
+        if len(standard) and self._is_between_persons(weights):
+            sandwich = (
+                np.eye(len(standard))
+                + to_standard.T @ self._sandwich_excess(weights, whole=True) @ to_standard
+            )
+            variances, axes = np.linalg.eigh(sandwich)
+            robust = min(chi2, float((standard @ axes) ** 2 @ (1 / variances.clip(1e-9))))
+        return chi2, robust, len(standard)
+
+    def covariance_of(self, weights: Matrix) -> Floats:
+        """Of such sums, by the model. It is NaN for one that has no finite estimate."""
+        on_coordinates = self._on_coordinates(weights)[0]
+        covariance = self.solution.covariance(on_coordinates, self._fixed)
+        lost = ~np.isfinite(
+            self.solution.limit_of(on_coordinates, self._fixed) + np.zeros(len(covariance))
+        )
+        covariance[lost], covariance[:, lost] = np.nan, np.nan
+        return covariance
+
+    @cached_property
+    def effect_df(self) -> Floats:
+        """With item residuals, what the properties tell is limited by the number of items."""
+        df = np.full(len(self.columns), np.inf)
+        if self.laplace is not None:
+            per_step = self.spec.entry.residual_per_step
+            for row, column in enumerate(self.item_columns):
+                if per_step or column.step is None:
+                    df[row] = self.residual_df[(column.step or 1) - 1]
+            self._limit_df_by_random_shifts(df, self.laplace.reml_covariance.diagonal())
+        return read_only(df)
+
+    @cached_property
+    def residual_df(self) -> Floats:
+        """For each residual on an item's steps: the items, less the effects that they pay for."""
+        return read_only(estimation.residual_df(self.problem))
+
+    def _limit_df_by_random_shifts(self, df: Floats, variances: Floats) -> None:
+        """A group's mean and DIF rest on the items too, if each has its own effect of that group."""
+        n_items, first = self.data.coded.tally.answered.sum(), self.residuals.n_on_steps
+        for random in self.shifts.random:
+            variance, first = (
+                variances[first : first + len(random.labels)].mean(),
+                first + len(random.labels),
+            )
+            fixed = [
+                shift
+                for shift in self.shifts.terms
+                if shift.variables == random.variables and shift.properties
+            ]
+            left = max(n_items - 1 - sum(shift.present.shape[1] for shift in fixed), 1)
+            left *= len(random.labels) - 1 if random.independent else 1
+            for row, column in enumerate(self.columns):
+                if column.kind == "dif" and any(column in shift.columns for shift in fixed):
+                    df[row] = left
+                elif column.kind != "item" and set(column.factors) == set(random.variables):
+                    # Satterthwaite's rule, as the persons' share of the error is well known.
+                    share = (
+                        (variance + 1e-12)
+                        / (left + 1 if fixed else n_items)
+                        / self.model_estimates[1][row] ** 2
+                    )
+                    df[row] = left / min(share, 1) ** 2 if share > 0 else np.inf
+
+    @cached_property
+    def _between_persons(self) -> Ints:
+        first = len(self.item_columns)
+        return first + np.flatnonzero(
+            [column.kind in BETWEEN_PERSONS for column in self.columns[first:]]
+        )
+
+    def _is_between_persons(self, weights: Matrix) -> bool:
+        rows = self._between_persons
+        return bool(abs(weights[:, rows[rows < weights.shape[1]]]).sum())
+
+    @task("Checking the standard errors")
+    def _sandwich_excess(self, weights: Matrix, *, whole: bool) -> Floats:
+        """The sandwich covariance of weighted sums less the model's, or only the diagonal of that."""
+        solution, objective = self.solution, self.solution.objective
+        whitened = (self._on_coordinates(weights)[0] @ solution.root[:, self._fixed].T).T
+        if not np.isfinite(whitened).all():
+            return np.zeros((whitened.shape[1],) * (1 + whole))
+        directions = solution.root.T @ whitened
+        directions = directions if objective.basis is None else objective.basis @ directions
+        likelihood = self.problem.objective().likelihood
+
+        def products(left: Floats, right: Floats) -> Floats:
+            return left.T @ right if whole else np.einsum("ij,ij->j", left, right)
+
+        # With residuals, only a part of the model's covariance comes from the persons.
+        if self.laplace is None:
+            excess = -products(whitened, whitened)
+        else:
+            excess = -products(directions, self._answers_information @ directions)
+        for scores in person_scores(
+            likelihood, solution.parameters, self.problem.answers, directions
+        ):
+            excess += products(scores, scores)
+        return excess
+
+    @cached_property
+    def _answers_information(self) -> Floats:
+        likelihood = self.problem.objective().likelihood
+        return likelihood.evaluate(self.solution.parameters, Wanted.INFORMATION).information
+
+    @property
+    def _fixed(self) -> slice:
+        return slice(self.problem.layout.cholesky.start)
+
+    @cached_property
+    def _to_effects(self) -> tuple[Matrix | None, Floats]:
+        weights, on_items = self.problem.items.effects()
+        offsets = np.zeros(len(self.columns))
+        offsets[: len(self.item_columns)] = on_items
+        if self._fixed.stop == self.problem.items.size:
+            return weights, offsets
+        blocks = [self.problem.items.size if weights is None else weights, self.shifts.constraint]
+        return block_diagonal(
+            [*blocks, self.regression.to_effects if self.regression else 0]
+        ), offsets
+
+    def _on_coordinates(self, weights: Matrix) -> tuple[Matrix, Floats]:
+        (to_effects, offsets), used = self._to_effects, weights.shape[1]
+        to_effects = block_diagonal([len(offsets)]) if to_effects is None else to_effects
+        return weights @ to_effects[:used], weights @ offsets[:used]

@@ -1,0 +1,130 @@
+"""A problem with its solution. The other results build on it, one subject to a class."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from eirm_widgets.core.compiled import Floats
+from eirm_widgets.core.optimize.laplace import LaplaceSolution
+from eirm_widgets.core.optimize.solution import Solution
+from eirm_widgets.core.tasks import task
+from eirm_widgets.data.responses import Responses
+from eirm_widgets.errors import InputError
+from eirm_widgets.models import estimation
+from eirm_widgets.models.design.item_designs import Design
+from eirm_widgets.models.design.regression import has_answers
+from eirm_widgets.models.problem import Problem, compile_problem
+from eirm_widgets.models.spec import Spec
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solved:
+    problem: Problem
+    solution: Solution
+    #: With item residuals, their covariance.
+    laplace: LaplaceSolution | None = None
+
+    @classmethod
+    def of(cls, data: Responses, spec: Spec) -> Self:
+        with task("Fitting"):
+            return cls._solved(compile_problem(data, spec))
+
+    @classmethod
+    def _solved(cls, problem: Problem, plain: Solution | None = None) -> Self:
+        reason = estimation.why_no_residuals(problem) if problem.spec.has_residuals else None
+        if reason and problem.spec.item_residuals:
+            raise InputError(f"Item residuals cannot be estimated. {reason}")
+        plain = plain or estimation.estimate(problem)
+        if reason or not problem.spec.has_residuals:
+            return cls(problem, plain)
+        laplace = estimation.estimate_residuals(problem, plain)
+        return cls(problem, laplace.solution, laplace)
+
+    def refit(self, data: Responses | None = None, **changes: Any) -> Self:
+        """The same model, for other data or with other arguments of `fit`."""
+        return self.of(self.data if data is None else data, self.spec.but(**changes))
+
+    @property
+    def refit_cost(self) -> int:
+        """In steps × groups of persons."""
+        return len(self.data.step_layout[0]) * int(self.problem.grouping.first_group[-1])
+
+    def deviance_with(self, weights: Floats) -> float:
+        """The deviance without item residuals if the steps had these weights, or NaN."""
+        problem = self.problem.with_design(Design(weights, list))
+        start, layout = problem.start(), self.problem.layout
+        if self.solution.limit is None and problem.limit is None and self.variance > 0.01:
+            steps = self.solution.parameters[: len(weights)]
+            start = np.append(
+                steps @ problem.items.basis,
+                self.solution.coordinates[layout.items.stop : layout.size],
+            )
+        solution = estimation.estimate(problem, start)
+        return solution.deviance if solution.converged else np.nan
+
+    @property
+    def data(self) -> Responses:
+        return self.problem.data
+
+    @property
+    def spec(self) -> Spec:
+        """What was fitted."""
+        return self.problem.spec
+
+    @property
+    def model(self) -> str:
+        return self.spec.model
+
+    @property
+    def formula(self) -> str | None:
+        return self.spec.formula
+
+    @property
+    def label(self) -> str:
+        return self.spec.entry.label
+
+    @property
+    def unit(self) -> str:
+        """Of θ, the steps and the effects."""
+        return "SDs" if self.spec.entry.has_slopes else "logits"
+
+    @property
+    def deviance(self) -> float:
+        """−2 log L."""
+        return self.solution.deviance
+
+    @property
+    def converged(self) -> bool:
+        """Whether a peak was found. If not, `notes` says why."""
+        return self.solution.converged
+
+    @property
+    def n_persons(self) -> int:
+        """Persons with an answer, which is the n of BIC."""
+        data = self.data
+        return int(has_answers(data).sum()) if data.facet_names else data.coded.tally.n_persons
+
+    @cached_property
+    def n_params(self) -> int:
+        """Item parameters and variances. Those that no answer bears on do not count."""
+        layout = self.problem.layout
+        of_residuals = 0 if self.laplace is None else int(self.problem.residuals.pattern.max()) + 1
+        return self.problem.items.n_params + layout.size - layout.items.stop + of_residuals
+
+    @property
+    def aic(self) -> float:
+        """The deviance, plus 2 for each parameter."""
+        return self.deviance + 2 * self.n_params
+
+    @property
+    def bic(self) -> float:
+        """The deviance, plus the log of `n_persons` for each parameter."""
+        return self.deviance + float(np.log(self.n_persons)) * self.n_params
+
+
+def read_only(values: Floats) -> Floats:
+    """For what a fit keeps, so that nobody can change the fit through it."""
+    values.setflags(write=False)
+    return values
