@@ -38,6 +38,7 @@ class Intake:
     missing_by_item: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     person_missing: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     match_case: bool | None = None
+    assignment: str | None = None
     #: The codes that the user has placed, the lowest first.
     order: Sequence[Any] = ()
     #: "found" from the codes, "shared" in their order, each item's "own" part of it, or "listed".
@@ -103,6 +104,7 @@ class Intake:
             self._missing(),
             self._person_missing(),
             self.match_case,
+            self.assignment,
         )
         return from_sheets(*self._sheets, self._layout, choices)
 

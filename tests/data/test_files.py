@@ -210,8 +210,8 @@ def test_limits_on_answers_and_steps():
             ew.Responses(np.broadcast_to(np.int8(0), shape))
     with pytest.raises(ew.InputError, match="5,004 steps"):
         ew.Responses(np.tile(np.arange(5)[:, None], 1251))
-    long = pd.DataFrame({"p": np.arange(200_000), "i": np.arange(200_000) % 4000, "y": 1})
-    with pytest.raises(ew.InputError, match="500,000,000 cells"):
+    long = pd.DataFrame({"p": np.arange(200_000), "i": np.arange(200_000) % 5001, "y": 1})
+    with pytest.raises(ew.InputError, match="5,001 items"):
         ew.Responses.from_long(long, person="p", item="i", response="y")
 
 
