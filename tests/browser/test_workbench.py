@@ -121,7 +121,8 @@ def test_the_papers_models_with_the_mouse(lab):
         root.get_by_role("button", name="More effects").click()
         find("checkbox", "anger").focus()
         screen.press("Space")
-        expect(find("combobox", "Random weight")).to_be_disabled()
+        notebook.wait_for("w.study.fit.spec.persons")
+        expect(find("combobox", "Random weight")).to_be_enabled()
         expect(find("checkbox", "anger")).to_be_focused()
         find("combobox", "DIF for").select_option("gender")
         expect(find("combobox", "DIF by")).to_be_enabled()
@@ -133,7 +134,7 @@ def test_the_papers_models_with_the_mouse(lab):
         assert frame.bounding_box()["height"] <= 600
         find("button", "Slopes ▾").focus()
         screen.press("Enter", "ArrowDown", "ArrowDown", "Enter")
-        screen.shows_fit('ew.fit(data, "gpcm", persons="anger")')
+        screen.shows_fit('ew.fit(data, "gpcm", persons="anger", dif="gender:mode")')
         expect(find("button", "GPCM ▾")).to_be_focused()
         assert not notebook.page_errors
 
