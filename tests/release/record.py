@@ -12,7 +12,7 @@ import pandas as pd
 import eirm_widgets as ew
 from eirm_widgets.analysis import edits
 from eirm_widgets.course import Lesson
-from tests.release import results
+from tests.release import results, upgrades
 
 SAVED, PINNED = results.FOLDER / "saved", results.FOLDER / "pinned"
 FORMULA = "mode + situation + behavior"
@@ -90,3 +90,5 @@ if __name__ == "__main__":
         ew.export(ew.Study.load(SAVED / "labels_and_ids.eirm"), script)
         for program in sorted(script.parent.glob("*.py")):
             pin(program.stem, results.of_program(program))
+        fits = {name: upgrades.fitted(name, upgraded=False) for name in upgrades.CASES}
+        pin("upgrades", {name: results.summary(fit) for name, fit in fits.items()})

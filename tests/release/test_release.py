@@ -11,7 +11,7 @@ import pytest
 import eirm_widgets as ew
 from eirm_widgets.cli import main
 from eirm_widgets.course import Lesson
-from tests.release import results
+from tests.release import results, upgrades
 
 PROGRESS = results.FOLDER / "saved" / "my-progress.json"
 DEVIANCES = {"deviance", "aic", "bic"}
@@ -54,6 +54,14 @@ def differences(was, now, path=()):
         yield f"{' > '.join(path)}: was {was}, is {now}"
 
 
+def with_model_errors(values):
+    """What the release called an effect's `se` is now its `se_model`."""
+    if not isinstance(values, dict):
+        return values
+    renamed = {"se": values["se_model"]} if "se_model" in values else {}
+    return {key: with_model_errors(value) for key, value in values.items()} | renamed
+
+
 def _tolerated(value, name):
     if not isinstance(value, float):
         return value
@@ -71,8 +79,18 @@ def test_a_program_of_the_manual(program):
 @pytest.mark.parametrize("path", results.STUDIES, ids=lambda path: path.stem)
 def test_a_saved_study_opens_and_can_be_saved_again(path):
     for copy in (path, ew.Study.load(path).save("again.eirm")):
-        changed = list(differences(pinned(f"saved_{path.stem}"), results.of_study(copy)))
+        now = with_model_errors(results.of_study(copy))
+        changed = list(differences(pinned(f"saved_{path.stem}"), now))
         assert not changed, "\n".join(changed)
+
+
+@pytest.mark.parametrize("case", upgrades.CASES)
+def test_an_upgrade_step_gives_the_releases_numbers_and_the_default_does_not(case):
+    was = pinned("upgrades")[case]
+    now = with_model_errors(results.summary(upgrades.fitted(case, upgraded=True)))
+    changed = list(differences(was, now))
+    assert not changed, "\n".join(changed)
+    assert upgrades.fitted(case, upgraded=False).n_params > was["n_params"]
 
 
 def test_a_changed_or_lost_result_is_noticed():
