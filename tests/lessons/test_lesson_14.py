@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import chdtrc, ndtr
+from scipy.stats import binomtest
 
 import eirm_widgets as ew
 from eirm_widgets.course.sheets.lesson_14 import EXERCISES, HOMEWORK
@@ -64,12 +65,12 @@ def test_on_a_short_test_two_stages_lose_more_and_one_stage_nothing():
 
 def test_dif_by_item(run):
     dif = run.names.dif
-    assert (dif.p < 0.05).sum() == 7
+    assert (dif.p < 0.05).sum() == 8
     assert dif.query("p_holm < 0.05").index.tolist() == ["S2WantShout"]
     assert dif["shift"].S2DoCurse < 0
     assert (dif["shift"] < 0).groupby(run.names.data.items["mode"]).sum().tolist() == [2, 10]
     run.says(
-        "the seven items",
+        "the eight items",
         f"correlate at {dif['shift'].corr(dif.by_hand):.2f}",
         f"a shift of {dif['shift'].S2WantShout:+.2f}",
     )
@@ -112,26 +113,33 @@ def test_the_shuffles_and_the_random_weight(run):
         run.names.effects.itertuples(),
     )
     variance, average = varying.weight_covariance.iloc[1, 1], varying.contrast({"Do": 1}).estimate
+    alarms = run.names.alarms
+    assert alarms.se == (shuffles.p < 0.05).sum()
+    assert binomtest(alarms.se, len(shuffles), 0.05).pvalue > 0.05
     assert shuffles.estimate.abs().max() < abs(dif.estimate)
     assert np.sqrt(variance) > average
     assert varying.n_params - run.names.lltm.n_params == 2
     run.says(
-        f"there are {(shuffles.p < 0.05).sum()}.",
-        f"an SD of {shuffles.estimate.std():.2f}, where the model's standard error is {dif.se:.2f}",
+        f"own standard error there are {alarms.se_model}:",
+        f"With `se` there are {(shuffles.p < 0.05).sum()},",
+        f"an SD of {shuffles.estimate.std():.2f}, where `se_model` is {dif.se_model:.2f}",
+        f"Here it is {dif.se:.2f}",
         f"(SD = {shuffles.estimate.std():.2f})",
         f"$u$ is {variance:.2f}",
         f"(variance {variance:.2f})",
         f"share at {ndtr(-average / np.sqrt(variance)):.0%}",
     )
-    shift = run.names.both.contrast({"M:Do": 1})
+    shift = run.names.both.effects.query("kind == 'dif'").iloc[0]
+    assert shift.se == pytest.approx(shift.se_model, abs=0.002)
     assert shift.estimate == pytest.approx(dif.estimate, abs=0.1)
     assert shift.se == pytest.approx(shuffles.estimate.std(), abs=0.02)
     run.says(f"grows to {shift.se:.2f}", f"{-shift.estimate:.2f} logits (SE = {shift.se:.2f})")
     fits = (
         ew.fit(ew.simulate(varying, seed=seed), "rasch", dif="gender:mode") for seed in range(100)
     )
-    alarms = np.mean([fit.test("gender:mode").p < 0.05 for fit in fits])
-    assert alarms == pytest.approx((shuffles.p < 0.05).mean(), abs=0.07)
+    shifts = pd.concat(fit.effects.query("kind == 'dif'") for fit in fits)
+    rate = (shifts.estimate.abs() > 1.96 * shifts.se_model).mean()
+    assert rate == pytest.approx(alarms.se_model / len(shuffles), abs=0.07)
 
 
 def test_shuffles_weaken_the_case_for_behaviour_but_not_the_joint_test(run):
@@ -143,7 +151,8 @@ def test_shuffles_weaken_the_case_for_behaviour_but_not_the_joint_test(run):
             ew.fit(own, "rasch", dif=f"gender:{by}").deviance
             for by in ("mode", "(mode + behavior)", "item")
         )
-        return mode - both, ew.fit(own, "rasch", persons="gender").deviance - item
+        impact = ew.fit(own, "rasch", persons="gender", variances="gender")
+        return mode - both, impact.deviance - item
 
     real = gains(gender)
     shuffled = [gains(np.random.default_rng(seed).permutation(gender)) for seed in range(100)]
@@ -151,6 +160,9 @@ def test_shuffles_weaken_the_case_for_behaviour_but_not_the_joint_test(run):
     assert 2 <= behaviour <= 6
     assert joint == 0
     assert chdtrc(2, real[0]) < 0.001
+    both = ew.fit(data, "rasch", dif="gender:(mode + behavior)")
+    p = ew.compare(run.names.by_mode, both).tests.p.item()
+    run.says(f"`compare` gives *p* = {p:.2f}".replace("0.", "."))
     run.says(f"The {real[0]:.1f} points that behaviour", f"no shuffle reaches {real[1]:.1f}")
 
 

@@ -81,8 +81,15 @@ def test_a_halo_lowers_a_raters_infit(run):
     assert infit[0] < 0.75 < 0.9 < infit[1:].min()
 
 
-def test_a_thin_link_misleads_until_the_schools_are_in_the_model(run):
-    names, links = run.names, run.names.links
+def test_a_thin_link_misleads_only_if_the_piles_are_taken_as_random(run):
+    names, links = run.names, run.names.links.loc["taken as random"]
+    default = names.links.loc["by default"]
+    assert (default.loc["estimate"].abs() < default.loc["se"]).all()
+    run.says(
+        f"standard error of {default[1].se:.2f} admits",
+        f"estimate is {default[10].estimate:.2f}, give or take {default[10].se:.2f}",
+    )
+    assert "do not differ on what they share" in repr(names.rated)
     assert links[1].estimate > 4 * links[1].se
     assert links.loc["estimate"].is_monotonic_decreasing
     run.says(f"are {links[1].estimate:.2f} logits kinder")
@@ -91,8 +98,8 @@ def test_a_thin_link_misleads_until_the_schools_are_in_the_model(run):
     for rng in map(np.random.default_rng, range(20)):
         data = names.mark(rng.normal(names.school - 0.5, 2), np.zeros(4), names.plan + shared, rng)
         data = ew.Responses(data.answers, persons=pd.DataFrame({"school": names.school}))
-        effects = ew.fit(data, "pcm", persons="school").effects.estimate.to_numpy()
-        gaps.append([effects[-5:-3].sum(), effects[-1]])
+        fit = ew.fit(data, "pcm", persons="school")
+        gaps.append([fit.contrast(each).estimate for each in ({"C": 1, "D": 1}, {"school": 1})])
     assert np.mean(gaps, axis=0) == pytest.approx([0, 1], abs=0.2)
 
 

@@ -215,7 +215,7 @@ def _quiz(seed: int) -> Responses:
 
 def _by_option(data: Responses, role: str) -> pd.DataFrame:
     nrm = fit(data, "nrm")
-    return pd.DataFrame({name: estimates(nrm, f"{role}{n}") for n, name in enumerate(_OPTIONS, 1)})
+    return pd.DataFrame({name: estimates(nrm, f"{role}[{name}]") for name in _OPTIONS})
 
 
 def _miskeyed(data: Responses) -> str:
@@ -224,8 +224,8 @@ def _miskeyed(data: Responses) -> str:
 
 HOMEWORK = Homework(
     story="These are simulated answers of 1,500 students to twelve items, Q1 to Q12, with the "
-    "options A to D. In a fit's parameters, a1 and c1 belong to option A. Use the NRM and the key "
-    "as given, unless a question says otherwise. Give numbers to two decimals.",
+    "options A to D. In a fit's parameters, `a[A]` and `c[A]` belong to option A. Use the NRM and "
+    "the key as given, unless a question says otherwise. Give numbers to two decimals.",
     simulate=_quiz,
     questions={
         "miskeyed": Question("Which item has the wrong key?", _miskeyed, options=_ITEMS),

@@ -236,8 +236,12 @@ def _reading(seed: int) -> Responses:
     return Responses(answers, pd.DataFrame(items, answers.columns), persons, simulated=True)
 
 
+def _with_dif(data: Responses, by: str) -> Fit:
+    return fit(data, "rasch", dif=f"medium:{by}", variances=())
+
+
 def _culprit(data: Responses) -> str:
-    return min(_LEVELS, key=lambda name: fit(data, "rasch", dif=f"medium:{name}").deviance)
+    return min(_LEVELS, key=lambda name: _with_dif(data, name).deviance)
 
 
 def _ten_books(data: Responses) -> float:
@@ -245,7 +249,7 @@ def _ten_books(data: Responses) -> float:
 
 
 def _effect_of_screens(data: Responses, by: str, kind: str) -> float:
-    effects = fit(data, "rasch", dif=f"medium:{by}").effects
+    effects = _with_dif(data, by).effects
     return effects.loc[effects["kind"] == kind, "estimate"].item()
 
 
@@ -253,7 +257,8 @@ HOMEWORK = Homework(
     story="These are simulated answers of 1,500 students to 16 reading items. The items differ in "
     "`genre`, `length` and `format`. Each student read on paper or on a screen (`medium`), and "
     "said how many `books` they had read that year. Use the Rasch model, with no more terms than "
-    "each question names. Give two decimals.",
+    "each question names. With DIF, give both groups one variance, by `variances=()`. Give two "
+    "decimals.",
     simulate=_reading,
     questions={
         "books": Question(

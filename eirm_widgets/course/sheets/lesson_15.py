@@ -233,7 +233,7 @@ def _talks(seed: int) -> Responses:
     index = pd.MultiIndex.from_product([range(1, 301), _RATERS], names=["student", "rater"])
     table = pd.DataFrame(marks.reshape(-1, 4), index, ["content", "order", "voice", "slides"])
     heard = rng.permuted(np.tile(np.arange(len(_RATERS)) < 3, (300, 1)), axis=1)
-    return Responses(table[heard.ravel()], simulated=True)
+    return Responses(table[heard.ravel()], assignment="random", simulated=True)
 
 
 def _severity(data: Responses) -> pd.Series:
@@ -246,8 +246,8 @@ def _least_predictable(data: Responses) -> str:
 
 HOMEWORK = Homework(
     story="These are simulated marks, from 0 to 3, for the talks of 300 students. Three of six "
-    "raters heard each talk, and marked it on four criteria. Fit the PCM with a severity for each "
-    "rater. Give numbers to two decimals.",
+    "raters, drawn at random, heard each talk and marked it on four criteria. Fit the PCM with a "
+    "severity for each rater. Give numbers to two decimals.",
     simulate=_talks,
     questions={
         "harshest": Question(
