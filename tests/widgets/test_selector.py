@@ -44,7 +44,9 @@ def test_a_baseline_shows_what_changed(selector):
     assert change["p"] == pytest.approx(0.00195, abs=2e-5)
     selector.study.formula = "scene"
     assert selector.baseline["change"]["p"] is None
-    assert selector.comparison["rows"][-1]["label"] == "Baseline (LPCM)"
+    assert (
+        selector.comparison["rows"][-1]["label"] == "Baseline (LPCM: mode + situation + behavior)"
+    )
     selector.handle({"op": "unpin"})
     assert selector.baseline is None
 
@@ -109,10 +111,10 @@ def test_menus_build_formulas_with_any_names_quoted(selector):
     expected = ew.fit(data, "lpcm", data.published_formula, persons="anger", dif="gender:mode")
     assert selector.current["deviance"] == pytest.approx(expected.deviance)
     assert (selector.extensions["dif"]["group"], selector.extensions["dif"]["by"]) == (odd, "mode")
-    assert selector.baseline["change"]["n_params"] == 3
+    assert selector.baseline["change"]["n_params"] == 4
     assert selector.baseline["change"]["p"] < 0.001
     selector.handle({"op": "unpin"})
-    assert selector.comparison["shared"] == ["persons", "DIF"]
+    assert selector.comparison["shared"] == ["persons", "DIF", "variances"]
     selector.handle({"op": "persons", "factors": ["anger"], "on": False})
     selector.handle({"op": "dif", "group": "", "by": "mode"})
     assert selector.study.keywords == {}
@@ -132,7 +134,7 @@ def test_only_the_model_excludes_a_keyword(selector):
 
 
 def test_controls_appear_only_for_what_the_data_have(selector):
-    assert list(selector.extensions) == ["persons", "dif", "recode", "random_weights"]
+    assert list(selector.extensions) == ["persons", "dif", "variances", "recode", "random_weights"]
     assert list(ew.ModelSelector(selector.study, controls=["dif"]).extensions) == ["dif"]
     selector.study.anchors = selector.study.fit.steps.head(2)
     assert selector.extensions["anchors"]["steps"] == 2
@@ -165,8 +167,8 @@ def test_an_unidentified_design_is_neither_pinned_nor_offered_as_code(selector):
 
 
 def test_messages_name_controls_and_leave_the_users_names_alone(selector):
-    selector.study.dif = "gender:item"
-    assert "add “Item residuals”" in selector.study.status
+    selector.study.item_residuals, selector.study.dif = False, "gender:item"
+    assert "tick “Item residuals”" in selector.study.status
     selector.study.dif = "gender:`x dif=1`"
     assert "In “DIF for”, 'x dif=1' must" in selector.study.status
     assert not any("()" in (model["unsuitable"] or "") for model in selector.models)

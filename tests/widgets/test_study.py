@@ -59,7 +59,7 @@ def test_without_properties_it_starts_from_the_free_model(data):
         ({"model": "lltm"}, "(?i)lltm"),
         ({"formula": "mood"}, "mood"),
         ({"residuals": True}, "item_residuals"),
-        ({"item_residuals": "yes"}, "True or False"),
+        ({"item_residuals": "yes"}, "no person variable or facet"),
         ({"formula": "situation + scene"}, "scene"),
     ],
 )
@@ -160,7 +160,7 @@ def test_item_residuals_reach_the_explanatory_models_alone(data, study):
     assert study.fit.deviance == pytest.approx(expected.deviance)
     assert (study.keywords, study.failures) == ({"item_residuals": True}, {})
     study.undo()
-    study.item_residuals = False
+    study.item_residuals = None
     assert (study.fit.deviance, study.keywords) == (LPCM, {})
 
 

@@ -3,10 +3,12 @@ import subprocess
 import sys
 
 import pytest
+from traitlets import All
 
 import eirm_widgets as ew
 from eirm_widgets.analysis import edits
 from eirm_widgets.widgets.controls.panels import study_script
+from eirm_widgets.widgets.state.batching import _UPDATE
 from eirm_widgets.widgets.workbench import FURTHER_VIEWS
 
 AWKWARD = ['<img onerror="x">', "=1+1", "50%_a", '__import__("os")', "a`b\\c", "é 'f'\n(g)"]
@@ -188,8 +190,9 @@ def test_every_view_that_is_offered_opens(name, absent):
         assert title in workbench.tabs.views, workbench.study.status
     workbench.editor.show_design()
     assert not workbench.study.alarm
+    assert workbench.study._trait_notifiers[All][_UPDATE]
     workbench.close()
-    assert not workbench.study._listeners
+    assert not workbench.study._trait_notifiers[All][_UPDATE]
 
 
 def test_a_view_that_new_data_do_not_suit_gives_way(data):

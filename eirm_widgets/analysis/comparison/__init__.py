@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
+from eirm_widgets.analysis.comparison.labels import labels
 from eirm_widgets.analysis.comparison.nesting import is_nested, on_boundary, tested_effects
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.display import Heading, Part, Readable, format_p
@@ -89,12 +90,12 @@ def compare(
     """Compare fits of the same answers, whatever their Q-matrices.
 
     Args:
-        names: One for each fit. By default the models' names.
+        names: One for each fit. By default each says its model, and all in which it differs.
         bic_n: The n of BIC, SABIC and HQ. By default the number of persons with an answer.
     """
     if not fits or not all(isinstance(fit, Fit) for fit in fits):
         raise InputError("compare needs results of ew.fit, one by one: ew.compare(pcm, lpcm).")
-    names = _default_names(fits) if names is None else [str(name) for name in names]
+    names = labels(fits, words=None) if names is None else [str(name) for name in names]
     if len(names) != len(fits) or len(set(names)) != len(fits):
         raise InputError(f"names= needs {len(fits)} different names, one for each fit.")
     for name, fit in zip(names, fits, strict=True):
@@ -139,15 +140,3 @@ def step_correlation(first: Floats, second: Floats) -> float:
         return np.nan
     first, second = first - first.mean(), second - second.mean()
     return float(first @ second / np.sqrt((first @ first) * (second @ second)))
-
-
-def _default_names(fits: Sequence[Fit]) -> list[str]:
-    models = [" + ".join([fit.model, *fit.spec.parts(fit.data)]) for fit in fits]
-    names = [
-        f"{model}: {fit.formula}" if fit.formula and models.count(model) > 1 else model
-        for model, fit in zip(models, fits, strict=True)
-    ]
-    return [
-        f"{name} ({names[: place + 1].count(name)})" if names.count(name) > 1 else name
-        for place, name in enumerate(names)
-    ]

@@ -21,10 +21,13 @@ from eirm_widgets.models.results.fitted import Fit
 MODERATE, LARGE = 1 / 2.35, 1.5 / 2.35
 LEVEL = 0.05
 READING = (
-    "A shift above 0 makes items harder for the group than for the reference group at the same θ. "
+    "A shift above 0 makes items harder for the group than for the reference group at the same θ."
+)
+CLASSES = (
     f"size is the ETS class: A negligible, B moderate (from {MODERATE:.2f} logits), "
     f"C large (from {LARGE:.2f})."
 )
+NO_CLASSES = "With slopes, shifts are on the scale of θ, so the ETS classes do not apply."
 
 
 class DifTable(Readable, pd.DataFrame):
@@ -33,13 +36,14 @@ class DifTable(Readable, pd.DataFrame):
     def _parts(self) -> Iterator[Part]:
         p_values = {name: self[name].map(format_p) for name in ("p", "p_holm") if name in self}
         yield self.assign(**p_values)
-        yield from ("", *self.attrs["notes"], self.attrs["identification"], READING)
+        yield from ("", *self.attrs["notes"], self.attrs["identification"], self.attrs["reading"])
 
 
 def dif_table(fit: Fit) -> pd.DataFrame:
     """A row for each group and each item or property level of a fit with `dif=`.
 
-    `shift` is how many logits harder that `level` is for the `group`, and `size` its ETS class.
+    `shift` is how much harder that `level` is for the `group`, in `fit.unit`. `size` is its ETS
+    class, where that unit is the logit.
     `p_holm` is adjusted for all the rows. `mean_difference` is the group's difference in θ.
     `.attrs["identification"]` says what tells that difference from the shifts.
     """
@@ -53,7 +57,11 @@ def dif_table(fit: Fit) -> pd.DataFrame:
     table = DifTable(pd.concat([_rows(fit, *each) for each in shifts], ignore_index=True))
     table["p_holm"] = holm(table["p"])
     sentences = dict.fromkeys(_identification(shift) for shift, _ in shifts)
-    table.attrs = {"identification": " ".join(sentences), "notes": fit.notes}
+    table.attrs = {
+        "identification": " ".join(sentences),
+        "notes": fit.notes,
+        "reading": f"{READING} {NO_CLASSES if fit.spec.entry.has_slopes else CLASSES}",
+    }
     return table
 
 
@@ -94,7 +102,7 @@ def _rows(fit: Fit, shift: Shift, rows: slice) -> pd.DataFrame:
     between_two = _is_indicator(coded.weights[:, 1:])[feature]
     between_two &= _is_indicator(dense(shift.kind_weights))[weight]
     sizes = ets_class(own["shift"].to_numpy(), own["se"].to_numpy())
-    sizes[~between_two] = None
+    sizes[~between_two | fit.spec.entry.has_slopes] = None
     means = effects.set_axis([column.name for column in fit.columns]).query("kind == 'person'")
     means = means.reindex([group.name for group in groups])
     return labels.join(own[["shift", "se", "lower", "upper", "z", "p"]]).assign(

@@ -9,12 +9,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from eirm_widgets.analysis.comparison.labels import labels, shared_tags
 from eirm_widgets.analysis.comparison.step_agreement import StepAgreement, step_agreement
 from eirm_widgets.analysis.diagnostics.item_curves import conditions, observed_points
 from eirm_widgets.analysis.diagnostics.precision import theta_range
+from eirm_widgets.analysis.export.boundaries import MARK, items_at_bounds
 from eirm_widgets.analysis.export.printing import number, printable
 from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import main_effects
+from eirm_widgets.analysis.study.other_items import SUFFIX, has_other_items
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.errors import InputError
 
@@ -26,20 +29,26 @@ _GREY = "#8a8a8a"
 
 
 def _effects(analysis: Analysis, _items: list[str]) -> Figure:
-    effects = main_effects(analysis.fit)
+    effects = main_effects(analysis.fit, other_items=True)
     rows = {label: row for row, label in enumerate(effects["label"].unique())}
     step = effects["step"].where(effects["kind"] != "deviation").fillna(0)
     shared = step.groupby(effects["label"])
     offsets = (shared.cumcount() - (shared.transform("size") - 1) / 2) * (0.6 / shared.size().max())
     figure, axes = _rows_figure(list(rows), 0.2 + 0.07 * shared.size().max())
     axes.axvline(0, color=_GREY, linewidth=0.7)
+    heights = effects["label"].map(rows) + offsets.astype(float)
+    if has_other_items(effects):
+        axes.hlines(
+            heights, effects[f"lower{SUFFIX}"], effects[f"upper{SUFFIX}"],
+            color=(_GREY, 0.4), linewidth=3.5, label="For other items",
+        )  # fmt: skip
     for at, group in effects.groupby(step):
         axes.errorbar(
             _finite(group["estimate"]),
-            group["label"].map(rows) + offsets[group.index].astype(float),
+            heights[group.index],
             xerr=_finite((group["upper"] - group["lower"]) / 2),
             elinewidth=1.1,
-            label=f"Step {at}" if at else "All steps",
+            label=f"Step {at}" if at else "All steps" if step.any() else "For these items",
             **_points(int(str(at)) - 1 if at else -1 if step.any() else 0),
         )
     on_items = effects["kind"].isin(["item", "deviation", "dif", "facet"]).all()
@@ -72,11 +81,13 @@ def _agreement(analysis: Analysis, _items: list[str]) -> Figure:
     facts = f"r = {number(agreement.correlation)}\nRMS gap = {number(agreement.rms_gap)} logits"
     axes.text(0.97, 0.03, facts, transform=axes.transAxes, ha="right", va="bottom")
     what = "Step difficulty" if agreement.steps.max(initial=1) > 1 else "Difficulty"
+    pair = [analysis.reference, analysis.fit]
+    free, restricted = labels(pair, unsaid=shared_tags(pair))
     axes.set(
         xlim=limits,
         ylim=limits,
-        xlabel=f"{what}, {analysis.reference.label} (logits)",
-        ylabel=f"{what}, {analysis.name} (logits)",
+        xlabel=f"{what}, {free} (logits)",
+        ylabel=f"{what}, {restricted} (logits)",
     )
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
@@ -109,7 +120,7 @@ def _name_worst(axes: Axes, agreement: StepAgreement, limits: tuple[float, float
 
 def _steps(analysis: Analysis, items: list[str]) -> Figure:
     rows = {item: row for row, item in enumerate(items)}
-    figure, axes = _rows_figure(items, 0.19)
+    figure, axes = _rows_figure(_marked(analysis, items), 0.19)
     for fit in (analysis.fit, analysis.reference):
         if fit is None:
             continue
@@ -137,10 +148,10 @@ def _curves(analysis: Analysis, items: list[str]) -> Figure:
     figure = Figure((width, 0.7 * width / columns * rows + 0.75))
     grid = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).ravel()
     theta = theta_range(fit, 101)
-    labels = {fit.data.category_labels(item) for item in items}
-    longest = max(labels, key=len)
-    alike = all(each == longest[: len(each)] for each in labels)
-    for axes, item in zip(grid, items, strict=False):
+    scales = {fit.data.category_labels(item) for item in items}
+    longest = max(scales, key=len)
+    alike = all(each == longest[: len(each)] for each in scales)
+    for axes, item, title in zip(grid, items, _marked(analysis, items), strict=False):
         stop_if_asked()
         seen = observed_points(fit, item, "category")
         for score, curve in enumerate(fit.item_probabilities(item, theta).T):
@@ -153,7 +164,7 @@ def _curves(analysis: Analysis, items: list[str]) -> Figure:
             # The space keeps a label that starts with an underscore in the legend.
             axes.plot([], [], label=f" {label}", **style | {"linestyle": dashes})
         axes.set(xlim=(theta[0], theta[-1]), ylim=(-0.03, 1.03), yticks=[0, 0.5, 1])
-        axes.set_title(_short(item, 80 // columns), pad=3)
+        axes.set_title(_short(title, 80 // columns), pad=3)
     for place in range(len(items), len(grid)):
         grid[place].remove()
         grid[place - columns].tick_params(labelbottom=True)
@@ -180,6 +191,11 @@ DRAWINGS: dict[str, Callable[[Analysis, list[str]], Figure]] = {
     "curves": _curves,
     "information": _information,
 }
+
+
+def _marked(analysis: Analysis, items: list[str]) -> list[str]:
+    at_bounds = items_at_bounds(analysis.fit)
+    return [f"{item} {MARK}" if item in at_bounds else item for item in items]
 
 
 def _theta_label(analysis: Analysis) -> str:

@@ -1,6 +1,7 @@
 """Figures for a paper, drawn by Matplotlib without pyplot, a screen or a browser."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Sequence
 
@@ -8,7 +9,9 @@ import matplotlib
 import matplotlib.style
 from matplotlib.figure import Figure
 
+from eirm_widgets.analysis.export.boundaries import cautions
 from eirm_widgets.analysis.export.drawings import DRAWINGS
+from eirm_widgets.analysis.export.printing import printable
 from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import main_effects, shows_effects
 from eirm_widgets.core.stopping import stop_if_asked
@@ -18,6 +21,7 @@ from eirm_widgets.models.results.fitted import Fit
 #: A figure with a row or a panel for each of more than these could not be read.
 _MOST_ROWS = 150
 MOST_ITEMS = {"steps": _MOST_ROWS, "curves": 60}
+_LETTERS_PER_INCH = 13
 _STYLE = {
     # Dollar signs in a name are not mathematics.
     "text.parse_math": False,
@@ -56,9 +60,11 @@ def draw(analysis: Analysis, name: str, items: Sequence[str] | None = None) -> F
     stop_if_asked()
     with matplotlib.style.context(_STYLE, after_reset=True):
         figure = DRAWINGS[name](analysis, names)
-        if analysis.data.simulated:
+        notes = printable(cautions(analysis.fit, marks_items=name in MOST_ITEMS))
+        lines = textwrap.wrap(notes, int(_LETTERS_PER_INCH * figure.get_figwidth()))
+        if lines := lines + ["Simulated answers"] * analysis.data.simulated:
             # Below the figure, where it cannot meet a legend. `render` makes room for it.
-            figure.text(0.99, 0, "Simulated answers", ha="right", va="top", style="italic")
+            figure.text(0.99, 0, "\n".join(lines), ha="right", va="top", style="italic")
     return figure
 
 

@@ -40,9 +40,9 @@ def export(
     Args:
         path: `.html` for the report, `.py` for a script, `.eirm` for the saved study; `.csv`,
             `.xlsx` or `.tex` for tables; `.svg` or `.png` for a figure. It is replaced whole.
-        what: A table: `comparison`, `tests`, `effects`, `steps`, `parameters`, `item_fit`,
-            `scores` or `q_matrix`. Without it, `.xlsx` and `.tex` get the main ones. Or a figure:
-            `effects`, `agreement`, `steps`, `curves` or `information`.
+        what: A table: `comparison`, `tests`, `effects`, `variances`, `steps`, `parameters`,
+            `item_fit`, `scores` or `q_matrix`. Without it, `.xlsx` and `.tex` get the main ones.
+            Or a figure: `effects`, `agreement`, `steps`, `curves` or `information`.
         items: The items in the figure `steps` or `curves`. By default all.
     """
     if isinstance(source, pd.DataFrame):

@@ -1,18 +1,22 @@
 """The words of a report: what was done, and what a reader should beware of."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 
 import numpy as np
 
 from eirm_widgets.analysis.comparison import likelihood_ratio
+from eirm_widgets.analysis.comparison.labels import residual_variables
 from eirm_widgets.analysis.export.printing import number
 from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import called, reference_levels
+from eirm_widgets.analysis.study.other_items import effects_with_other_items, has_other_items
+from eirm_widgets.core.compiled import Floats
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.display import state_p
 from eirm_widgets.errors import listing
 from eirm_widgets.models.catalog import MODELS
+from eirm_widgets.models.results.effects import BETWEEN_PERSONS
 from eirm_widgets.models.results.fitted import Fit
 
 
@@ -26,18 +30,7 @@ def methods(analysis: Analysis) -> str:
 def findings(analysis: Analysis) -> str:
     fit = analysis.fit
     text = f"The deviance was {fit.deviance:.2f}, with {fit.n_params:,} parameters."
-    if not MODELS[fit.model].has_slopes:
-        which = "variance" if fit.regression is None else "residual variance"
-        text += f" The {which} of θ was {number(fit.variance)}."
-    if fit.laplace is not None:
-        variances = [number(each) for each in fit.laplace.ml_covariance.diagonal()]
-        by_step = ", by step," if len(variances) > 1 else ""
-        text += f" The item residuals' variance{by_step} was {_series(variances)}."
-    if len(fit.traits.names) > 1:
-        text += (
-            f" The random weight had a variance of {number(fit.covariance_of_traits[1, 1])}, and "
-            f"a correlation with θ of {number(fit.weight_correlation or 0)}."
-        )
+    text = " ".join([text, *_variances(fit)])
     table = analysis.comparison.table.query("converged")
     if len(table) > 1:
         text += (
@@ -45,6 +38,42 @@ def findings(analysis: Analysis) -> str:
             f"{table['bic'].idxmin()}."
         )
     return text
+
+
+def _variances(fit: Fit) -> Iterator[str]:
+    which = "variance" if fit.regression is None else "residual variance"
+    if fit.strata is not None:
+        sizes = [number(each) for each in fit.covariances[:, 0, 0]]
+        sizes[0] = "fixed at 1" if fit.variance_is_fixed else sizes[0]
+        yield f"The {which} of θ was {_by_level(sizes, fit.strata.labels)}."
+    elif not fit.variance_is_fixed:
+        yield f"The {which} of θ was {number(fit.variance)}."
+    if fit.laplace is not None:
+        covariance, names = fit.laplace.ml_covariance, fit.residuals.labels
+        sizes = [number(each) for each in covariance.diagonal()]
+        by_level = _by_level(sizes, names) if sizes[1:] else sizes[0]
+        yield f"The item residuals' variance was {by_level}."
+        if len(names) == 2:
+            yield f"Their correlation was {_correlation(covariance)}."
+    if len(fit.traits.names) > 1:
+        subject = "The" if fit.strata is None else f"For {fit.strata.labels[0]}, the"
+        yield (
+            f"{subject} random weight had a variance of "
+            f"{number(fit.covariance_of_traits[1, 1])}, and its correlation with θ was "
+            f"{_correlation(fit.covariance_of_traits)}."
+        )
+
+
+def _by_level(sizes: Sequence[str], levels: Sequence[str]) -> str:
+    return _series([f"{size} for {level}" for size, level in zip(sizes, levels, strict=True)])
+
+
+def _correlation(covariance: Floats) -> str:
+    if covariance.diagonal().min() <= 1e-6:
+        return "undefined, as a variance was 0"
+    correlation = covariance[0, 1] / np.sqrt(covariance.diagonal().prod())
+    on_boundary = ", which is on the boundary and no estimate" if abs(correlation) > 0.9995 else ""
+    return number(correlation) + on_boundary
 
 
 def caveats(analysis: Analysis) -> Iterator[str]:
@@ -64,11 +93,15 @@ def caveats(analysis: Analysis) -> Iterator[str]:
             f"{test[0]:.2f}, {state_p(test[2])}. This is common with many persons: "
             "judge the size of the gaps from the agreement of the steps."
         )
-    if model.needs_formula and not fit.item_residuals:
+    if has_other_items(effects_with_other_items(fit)):
+        yield (
+            "A property's first interval and p hold for these items only. For claims about other "
+            "items like them, use the second."
+        )
+    elif model.needs_formula and not fit.item_residuals:
         yield (
             "The model takes the item properties to explain difficulty without error, so its "
-            "standard errors are too small for claims about other items. For those, add item "
-            "residuals."
+            "standard errors are too small for claims about other items."
         )
     if model.needs_formula:
         yield "Good fit does not prove a Q-matrix, and an effect of a property need not be a cause."
@@ -117,7 +150,14 @@ def _model(fit: Fit) -> Iterator[str]:
         levels = _series([f"{level} for {name}" for name, level in references.items()])
         yield f"Factors were treatment coded, against {levels}."
     mean = "estimated" if fit.spec.anchors is not None else "fixed at 0"
-    variance = "fixed at 1" if model.has_slopes else "estimated"
+    variance = "fixed at 1" if fit.variance_is_fixed else "estimated"
+    if fit.strata is not None:
+        groups = f"each group by {_series(list(fit.strata.variables))}"
+        variance = (
+            f"fixed at 1 for {fit.strata.labels[0]} and estimated for {groups} besides"
+            if fit.variance_is_fixed
+            else f"estimated for {groups}"
+        )
     if fit.regression is not None and fit.regression.coding.formula.terms:
         yield (
             f"The trait θ was regressed on {fit.regression.coding.formula}, with the "
@@ -125,6 +165,14 @@ def _model(fit: Fit) -> Iterator[str]:
         )
     else:
         yield f"The trait θ was normal, with its mean {mean} and its variance {variance}."
+    if sets := fit.data.linking.labels:
+        met = _series(list(fit.data.facet_names)) or "items"
+        yield (
+            f"Each of {len(sets):,} sets of persons, who differed in the {met} that they met, had "
+            "a mean of its own, so that only what the sets shared linked them."
+        )
+    elif fit.data.linking.note or fit.data.assignment == "random":
+        yield "Persons who met different items or raters were taken to come from one population."
 
 
 def _further_terms(fit: Fit) -> Iterator[str]:
@@ -133,6 +181,11 @@ def _further_terms(fit: Fit) -> Iterator[str]:
         yield f"Differential item functioning was modelled as {options['dif']}."
         if any(column.kind == "dif" and column.item for column in fit.columns):
             yield "Shifts by item summed to 0 over the items."
+    if variables := residual_variables(fit):
+        yield (
+            f"Each item also had a random effect of {_series(variables)}, so that tests allow for "
+            "items that differ in that effect."
+        )
     for facet in dict.fromkeys(each.term for each in fit.columns if each.kind == "facet"):
         yield f"Each level of {facet} had a severity, and these summed to 0."
     if "random_weights" in options:
@@ -141,7 +194,8 @@ def _further_terms(fit: Fit) -> Iterator[str]:
             "normal with θ."
         )
     if "anchors" in options:
-        yield f"To set the scale, {len(options['anchors']):,} steps were held at known values."
+        what = "item parameters" if fit.spec.entry.has_slopes else "steps"
+        yield f"To set the scale, {len(options['anchors']):,} {what} were held at known values."
 
 
 def _estimation(analysis: Analysis) -> Iterator[str]:
@@ -159,6 +213,16 @@ def _estimation(analysis: Analysis) -> Iterator[str]:
         )
     else:
         yield "Standard errors and Wald intervals come from the observed information."
+    if any(column.kind in BETWEEN_PERSONS for column in fit.columns):
+        yield (
+            "For person and DIF effects we used the sandwich standard error wherever it was larger "
+            "than the model's."
+        )
+    if has_other_items(effects_with_other_items(fit)):
+        yield (
+            "Intervals for other items like these come from the same model with normal item "
+            "residuals, and use the t distribution."
+        )
     if len(comparison.fits) > 1:
         tests = ", and nested ones by likelihood-ratio tests" if len(comparison.tests) else ""
         yield f"Models were compared by AIC and BIC (n = {comparison.bic_n:,.0f} persons){tests}."

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Protocol, runtime_checkable
 
 from eirm_widgets.analysis.comparison import Comparison, compare
+from eirm_widgets.analysis.comparison.labels import baseline_label, labels
 from eirm_widgets.analysis.study import lineup
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.data.responses import Responses
@@ -71,52 +72,58 @@ class Analysis:
 
     @property
     def name(self) -> str:
-        return _name(self.fit)
+        return next(name for name, fit in self.rivals.items() if fit is self.fit)
 
     @cached_property
     def rivals(self) -> dict[str, Fit]:
         """By name: the Rasch-family models that suit, those fitted with slopes, and the chosen one.
 
-        All have the chosen one's person terms, DIF, facets and anchors.
+        All have the chosen one's person terms, DIF, variances, facets and anchors. The others have
+        item residuals only where DIF by item brings them.
         """
         chosen = self.fit
         shared = replace(
-            chosen.spec, formula=self.spec.formula, design=self.spec.design, item_residuals=False
+            chosen.spec,
+            formula=self.spec.formula,
+            design=self.spec.design,
+            item_residuals=False if self.spec.item_residuals is False else None,
         )
         explains = bool(parse_formula(shared.formula or "1").terms)
         quick, rivals = lineup.quick_models(self.data, shared), []
         for name, model in MODELS.items():
             spec, known = shared.taken(name), self._known.get(name)
             is_empty = model.needs_formula and not explains and name != chosen.model
-            if is_empty or spec.parts(self.data) != shared.parts(self.data):
+            if is_empty or self._additions(spec) != self._additions(shared):
                 continue
-            if name == chosen.model and not chosen.item_residuals:
+            if name == chosen.model and spec.has_residuals == chosen.spec.has_residuals:
                 rivals.append(chosen)
             elif known is not None and known.spec == spec:
                 rivals.append(known)
             elif name in quick:
                 with suppress(InputError):  # this formula does not identify that model
                     rivals.append(self._fit(spec))
-        return {_name(each): each for each in [*rivals, chosen]}
+        fits = list(dict.fromkeys([*rivals, chosen]))
+        return dict(zip(labels(fits), fits, strict=True))
 
     @cached_property
     def reference(self) -> Fit | None:
         """The free model, if the chosen one restricts its steps."""
         if not self.fit.restricts_steps:
             return None
-        return self.rivals.get(MODELS[free_model(self.data)].label)
+        free = free_model(self.data)
+        return next((fit for fit in self.rivals.values() if fit.model == free), None)
 
     @cached_property
     def comparison(self) -> Comparison:
         fits = dict(self.rivals)
         if self.baseline is not None:
-            fits[f"Baseline ({_name(self.baseline)})"] = self.baseline
+            label = baseline_label(self.baseline, self.rivals.values())
+            fits[f"Baseline ({label})"] = self.baseline
         return compare(*fits.values(), names=list(fits))
+
+    def _additions(self, spec: Spec) -> set[str]:
+        return set(spec.parts(self.data)) - {"item_residuals"}
 
     def _fit(self, spec: Spec) -> Fit:
         stop_if_asked()
         return Fit.of(self.data, spec)
-
-
-def _name(fit: Fit) -> str:
-    return fit.label + (" + residuals" if fit.item_residuals else "")

@@ -9,6 +9,7 @@ from eirm_widgets.analysis.export.figures import draw, figure_names, first_items
 from eirm_widgets.analysis.export.printing import printable
 from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import called, main_tables
+from eirm_widgets.analysis.study.other_items import effects_with_other_items, has_other_items
 
 _TEMPLATES = Environment(
     loader=PackageLoader("eirm_widgets.analysis.export", "."),
@@ -21,7 +22,7 @@ _TEMPLATES = Environment(
 #: Each section's tables, and then its figures.
 _SECTIONS = {
     "Comparison": (["comparison", "tests"], ["agreement"]),
-    "Effects": (["effects"], ["effects"]),
+    "Effects": (["effects", "variances"], ["effects"]),
     "Items": (["steps", "parameters"], ["steps", "curves", "information"]),
     "Item table": (["q_matrix"], []),
 }
@@ -65,6 +66,8 @@ def report(analysis: Analysis) -> str:
 def _figure(analysis: Analysis, name: str) -> tuple[str, str]:
     """Its caption, and its SVG in Base64."""
     items, caption = first_items(analysis, name), _CAPTIONS[name]
+    if name == "effects" and has_other_items(effects_with_other_items(analysis.fit)):
+        caption += " The dark ones hold for these items, and the pale ones for others like them."
     if name == "curves":
         caption += " Points are the shares observed in groups of persons."
     if name in ("curves", "information") and analysis.fit.shifts.terms:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from eirm_widgets.analysis.diagnostics.fit_statistics import item_fit
 from eirm_widgets.analysis.diagnostics.item_curves import conditions
+from eirm_widgets.analysis.export.boundaries import MARK, cautions, is_on_boundary, items_at_bounds
 from eirm_widgets.analysis.export.printing import (
     Table,
     effect_digits,
@@ -16,8 +17,14 @@ from eirm_widgets.analysis.export.printing import (
     plain_table,
 )
 from eirm_widgets.analysis.export.recipe import Analysis
+from eirm_widgets.analysis.study.other_items import (
+    SUFFIX,
+    effects_with_other_items,
+    has_other_items,
+)
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.data.tables.item_table import with_level_orders
+from eirm_widgets.display import format_p
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.results.fitted import Fit
@@ -27,9 +34,9 @@ from eirm_widgets.models.results.summary import MEANINGS
 _MOST_WITH_ERRORS = 6
 
 
-def main_effects(fit: Fit) -> pd.DataFrame:
+def main_effects(fit: Fit, *, other_items: bool = False) -> pd.DataFrame:
     """The effects with a `label`, less those of one step of one item, which the steps show."""
-    effects = fit.effects
+    effects = effects_with_other_items(fit) if other_items else fit.effects
     effects = effects[effects["step"].isna() | effects["item"].isna()]
     return effects.assign(label=[_label(fit.data, row) for _, row in effects.iterrows()])
 
@@ -83,29 +90,52 @@ def _q_matrix(analysis: Analysis) -> Table:
 
 def _effects(analysis: Analysis) -> Table:
     fit = analysis.fit
-    effects = main_effects(fit)
+    effects = main_effects(fit, other_items=True)
     printed = pd.DataFrame({"Effect": effects["label"]})
     stepped = effects["step"].where(effects["kind"] != "deviation")
     if stepped.notna().any():
         printed["Step"] = stepped
     digits = [effect_digits(se) for se in effects["se"]]
-    texts = {
-        name: list(map(number, effects[name], digits))
-        for name in ("estimate", "se", "lower", "upper")
-    }
-    printed["Estimate"], printed["SE"] = texts["estimate"], texts["se"]
-    printed["95% CI"] = [
-        "–" if lower == "–" else f"[{lower}, {upper}]"
-        for lower, upper in zip(texts["lower"], texts["upper"], strict=True)
-    ]
+    printed["Estimate"] = list(map(number, effects["estimate"], digits))
+    printed["SE"] = list(map(number, effects["se"], digits))
+    printed["95% CI"] = list(map(_interval, effects["lower"], effects["upper"], digits))
     printed["p"] = effects["p"]
     note = f"Estimates are in {fit.unit}. {effect_meanings(fit)}"
+    if has_other_items(effects):
+        ends = effects[f"lower{SUFFIX}"], effects[f"upper{SUFFIX}"]
+        printed["CI, other items"] = list(map(_interval, *ends, digits))
+        printed["p, other"] = [format_p(p) or "–" for p in effects[f"p{SUFFIX}"]]
+        note += (
+            " The first interval and p hold for these items only. The second, from the same model "
+            "with item residuals, hold for other items like them."
+        )
     if references := reference_levels(fit):
         levels = ", ".join(f"{level} for {name}" for name, level in references.items())
         note += f" Reference levels: {levels}."
     if len(effects) < len(fit.effects):
         note += " Parameters of single items' steps are not shown."
-    return make_table(f"Effects in the {called(fit)}", fit.effects, printed, note, text_columns=1)
+    values = effects_with_other_items(fit)
+    return make_table(f"Effects in the {called(fit)}", values, printed, note, text_columns=1)
+
+
+def _interval(lower: float, upper: float, digits: int = 2) -> str:
+    return "–" if np.isnan(lower) else f"[{number(lower, digits)}, {number(upper, digits)}]"
+
+
+def _variances(analysis: Analysis) -> Table:
+    fit = analysis.fit
+    values = fit.variance_components
+    printed = pd.DataFrame(
+        {
+            "Source": values["source"].map({"person": "Persons", "item": "Item residuals"}),
+            "Level": values["level"],
+            "estimate": values["estimate"],
+            "se": values["se"],
+            "95% CI": list(map(_interval, values["lower"], values["upper"])),
+        }
+    )
+    note = "A variance that is fixed, or 0, has no standard error."
+    return make_table(f"Variances in the {called(fit)}", values, printed, note, text_columns=2)
 
 
 def _steps(analysis: Analysis) -> Table:
@@ -133,8 +163,11 @@ def _parameters(analysis: Analysis) -> Table:
     note = f"{fit.spec.entry.sentence} {errors}"
     if conditions(fit):
         note += f" The parameters are those{conditions(fit)}."
-    caption = f"Item parameters in the {called(fit)}"
-    return make_table(caption, fit.parameters, wide.reset_index(), note, text_columns=1)
+    caption, values = f"Item parameters in the {called(fit)}", fit.parameters
+    if at_bounds := items_at_bounds(fit):
+        wide = wide.rename(index={item: f"{item} {MARK}" for item in at_bounds})
+        values["at_bound"] = values["item"].map(at_bounds)
+    return make_table(caption, values, wide.reset_index(), note, text_columns=1)
 
 
 def _by_item(table: pd.DataFrame, across: str, value: str) -> pd.DataFrame:
@@ -161,11 +194,18 @@ def _comparison(analysis: Analysis) -> Table:
     printed["model"] += np.where(values["converged"], "", " (did not converge)")
     for name in ("deviance", "aic", "bic"):
         printed[name] = [number(value, 1) for value in values[name]]
-    printed["σ²"] = values["variance"] = [fit.variance for fit in comparison.fits]
+    values["variance"] = [fit.pooled_covariance[0, 0] for fit in comparison.fits]
+    printed["σ²"] = values["variance"]
     note = (
         "Deviance is −2 log L. Smaller AIC and BIC are better. "
         f"BIC uses n = {comparison.bic_n:,.0f} persons. σ² is the variance of θ."
     )
+    if any(fit.strata is not None for fit in comparison.fits):
+        note += " Where groups have their own, it is their average over the persons."
+    if any(marked := [is_on_boundary(fit) for fit in comparison.fits]):
+        values["on_boundary"] = marked
+        printed["model"] += np.where(marked, f" {MARK}", "")
+        note += f" {MARK} A slope, a guessing parameter or a correlation is at its bound."
     return make_table("Fit of each model", values, printed, note, text_columns=1)
 
 
@@ -185,6 +225,7 @@ TABLES: dict[str, Callable[[Analysis], Table]] = {
     "comparison": _comparison,
     "tests": _tests,
     "effects": _effects,
+    "variances": _variances,
     "steps": _steps,
     "parameters": _parameters,
     "item_fit": _item_fit,
@@ -197,6 +238,11 @@ def named_table(analysis: Analysis, name: str) -> Table:
     if name not in TABLES:
         raise InputError(f"There is no table '{name}'. Choose from {listing(TABLES)}.")
     table = TABLES[name](analysis)
+    if name not in ("comparison", "tests", "q_matrix") and (notes := cautions(analysis.fit)):
+        # A CSV file has no note, so a column says it, unless there is a row for each person.
+        note = f"{table.note} {cautions(analysis.fit, marks_items=name == 'parameters')}".strip()
+        values = table.values if name == "scores" else table.values.assign(caution=notes)
+        table = replace(table, note=note, values=values)
     if not analysis.data.simulated or name == "q_matrix":
         return table
     # A CSV file has no caption, so a column says it.
@@ -211,6 +257,7 @@ def table_names(fit: Fit) -> list[str]:
     """The tables that have something of their own to say of this fit."""
     wanted = {
         "effects": shows_effects(fit),
+        "variances": fit.item_residuals or fit.covariances.size > 1,
         "steps": False,
         "parameters": False,
         "q_matrix": len(fit.data.items.columns) > 0,
@@ -233,4 +280,8 @@ def model_words(model: str) -> str:
 
 
 def called(fit: Fit) -> str:
-    return model_words(fit.model) + (" with item residuals" if fit.item_residuals else "")
+    """A fit's model, with the random parts that make it another model."""
+    parts = ["item residuals"] * fit.item_residuals + ["a random weight"] * bool(
+        fit.spec.random_weights
+    )
+    return model_words(fit.model) + (f" with {' and '.join(parts)}" if parts else "")

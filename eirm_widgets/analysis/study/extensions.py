@@ -18,6 +18,7 @@ _IN_WORDS = {
     "facets": "facets",
     "random_weights": "a random weight",
     "anchors": "anchors",
+    "variances": "groups' own variances",
 }
 
 

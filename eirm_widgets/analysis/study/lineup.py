@@ -97,15 +97,17 @@ def fits_are_short(data: Responses, spec: Spec) -> bool:
     """Whether to expect the fit at once. Judged by size, so alike on every run."""
     if is_slow(spec.model) or spec.random_weights:
         return False
+    if spec.residual_variable or (spec.has_residuals and spec.dif):
+        return False
     steps = int(data.max_scores.sum()) * (2 if spec.dif else 1)
     for name in data.facet_names:
         steps *= len(data.facet_values(name).categories)
-    apart = data.facet_names or spec.persons or spec.dif
+    apart = data.facet_names or spec.persons or spec.dif or spec.variances
     n_answers = data.coded.tally.n_answers
     n_listed = min(n_answers, data.n_rows * len(data.item_names) - n_answers)
     n_groups = data.n_persons if apart else min(data.n_persons, steps + n_listed)
     work = steps**2 * (steps + n_groups) + _BLANK_WORK * n_listed
-    return work * (_RESIDUAL_WORK if spec.item_residuals else 1) <= _SHORT_WORK
+    return work * (_RESIDUAL_WORK if spec.has_residuals else 1) <= _SHORT_WORK
 
 
 def outcome(data: Responses, spec: Spec) -> Outcome:

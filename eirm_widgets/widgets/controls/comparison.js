@@ -20,15 +20,22 @@ function dataTable(caption, note, headings, rows) {
   );
 }
 
+function variance({ variance, fixedVariance, groupVariances }) {
+  if (groupVariances) {
+    return el("td", { title: `The average of ${groupVariances}` }, fixed(variance), "*");
+  }
+  return fixedVariance
+    ? el("td", { class: "eirm-muted", title: "Fixed, as the slopes set the scale" }, "1")
+    : el("td", {}, fixed(variance));
+}
+
 export function fitsTable({ rows, unasked, shared, n }, chosen, fitAll) {
   const lowest = (key) => Math.min(...rows.filter((fit) => fit.converged).map((fit) => fit[key]));
   const criterion = (fit, key) =>
     el("td", { class: fit[key] === lowest(key) && "eirm-lowest" }, fixed(fit[key]));
   const figures = (fit) => [
     el("td", {}, fit.n_params),
-    fit.fixedVariance
-      ? el("td", { class: "eirm-muted", title: "Fixed, as the slopes set the scale" }, "1")
-      : el("td", {}, fixed(fit.variance)),
+    variance(fit),
     el("td", {}, fixed(fit.deviance)),
     criterion(fit, "aic"),
     criterion(fit, "bic"),
@@ -53,7 +60,9 @@ export function fitsTable({ rows, unasked, shared, n }, chosen, fitAll) {
   ]);
   if (unasked.length) lines.push(el("tr", {}, offer));
   const all = shared.length ? `all with ${shared.join(" + ")}; ` : "";
-  return dataTable("Fit", `${all}lowest underlined; BIC with n = ${n} persons`, headings, lines);
+  const pooled = rows.some((fit) => fit.groupVariances) ? "; * the groups' average" : "";
+  const note = `${all}lowest underlined; BIC with n = ${n} persons${pooled}`;
+  return dataTable("Fit", note, headings, lines);
 }
 
 export function testsTable({ tests }, label) {

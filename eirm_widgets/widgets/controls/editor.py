@@ -25,6 +25,7 @@ from eirm_widgets.widgets.controls.editor_content import (
 from eirm_widgets.widgets.controls.editor_search import SEARCHES, search_content
 from eirm_widgets.widgets.state.control_names import widget_message
 from eirm_widgets.widgets.state.follow_up import FollowUp
+from eirm_widgets.widgets.state.other_items import OtherItems
 from eirm_widgets.widgets.state.study import Study
 from eirm_widgets.widgets.view import View, checked_study, chosen
 
@@ -109,6 +110,7 @@ class QMatrixEditor(View):
         self._pasted_into: Responses | None = None
         controls = chosen("control", controls, CONTROLS)
         self._searches = FollowUp(checked_study(study).scheduler, self._redraw_search)
+        self._other_items = OtherItems(study.scheduler, self._redraw_effects)
         super().__init__(study, controls=controls, height=height, status=status)
         self.observe(self._redraw_search, "shading")
         self.shading = shading
@@ -116,6 +118,7 @@ class QMatrixEditor(View):
     def close(self) -> None:
         if hasattr(self, "_searches"):
             self._searches.stop()
+            self._other_items.stop()
         super().close()
 
     def operations(self) -> Mapping[str, Callable[..., object]]:
@@ -166,11 +169,19 @@ class QMatrixEditor(View):
         if changed & {"data", "formula", "at_fault"}:
             self._draw_terms()
         if changed & {"data", "fit", "baseline"} and "effects" in self.options["controls"]:
-            self.effects = effects_table(study.data, study.fit, study.baseline)
+            self._draw_effects()
         if "fit" in changed and self.design is not None:
             self.show_design()
         if changed & {"fit", "stale"}:
             self._draw_search()
+
+    def _redraw_effects(self) -> None:
+        with self.study.hold_trait_notifications(), self.study.reporting_errors():
+            self._draw_effects()
+
+    def _draw_effects(self) -> None:
+        study = self.study
+        self.effects = effects_table(study.data, study.fit, study.baseline, self._other_items)
 
     def _redraw_search(self, *_: object) -> None:
         with self.study.hold_trait_notifications(), self.study.reporting_errors(), self.hold_sync():

@@ -7,10 +7,12 @@ import pandas as pd
 
 from eirm_widgets.analysis.comparison.changes import changed_rows
 from eirm_widgets.analysis.study.baseline_effects import baseline_effects
+from eirm_widgets.analysis.study.other_items import SUFFIX, has_other_items
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.results.fitted import Fit
 from eirm_widgets.models.spec import STEP
+from eirm_widgets.widgets.state.other_items import OtherItems
 from eirm_widgets.widgets.view import finite
 
 _MOST_DESIGN_CELLS = 20_000
@@ -44,8 +46,11 @@ def edited_rows(origin: Responses, name: str, values: Floats | pd.Categorical) -
     return changed_rows(before, values)
 
 
-def effects_table(data: Responses, fit: Fit, baseline: Fit | None) -> dict[str, Any]:
-    """Each effect of the formula with its interval, and the baseline's estimate of the same."""
+def effects_table(
+    data: Responses, fit: Fit, baseline: Fit | None, other_items: OtherItems
+) -> dict[str, Any]:
+    """Each effect of the formula with its intervals, and the baseline's estimate of the same."""
+    effects = other_items.effects(fit)
     if fit.formula is None:
         if data.keys is not None:
             cure = "tick “Score as right or wrong” in the loader"
@@ -68,27 +73,30 @@ def effects_table(data: Responses, fit: Fit, baseline: Fit | None) -> dict[str, 
             **numbers,
             "baseline": finite(before.get((term, level, step), math.nan)),
         }
-        for (term, level, step), numbers in _effects(fit).items()
+        for (term, level, step), numbers in _effects(effects).items()
     ]
     return {
         "rows": rows,
         "model": fit.label,
+        "otherItems": other_items.are_awaited or has_other_items(effects),
         "converged": bool(fit.converged),
         "byStep": all(row["step"] and row["term"] != STEP for row in rows),
     }
 
 
-def _effects(fit: Fit) -> dict[tuple[str, str, int | None], dict[str, float | None]]:
+def _effects(effects: pd.DataFrame) -> dict[tuple[str, str, int | None], dict[str, float | None]]:
     names = ("kind", "term", "level", "step", "estimate", "lower", "upper")
-    effects = fit.effects
     columns = [effects[name].tolist() for name in names]
+    columns += [list(effects.get(end + SUFFIX, [math.nan] * len(effects))) for end in names[-2:]]
     return {
         (term, "" if pd.isna(level) else str(level), None if pd.isna(step) else step): {
             "estimate": finite(estimate),
             "lower": finite(lower),
             "upper": finite(upper),
+            "otherLower": finite(wider[0]),
+            "otherUpper": finite(wider[1]),
         }
-        for kind, term, level, step, estimate, lower, upper in zip(*columns, strict=True)
+        for kind, term, level, step, estimate, lower, upper, *wider in zip(*columns, strict=True)
         if kind == "item"
     }
 

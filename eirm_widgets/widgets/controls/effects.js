@@ -22,13 +22,23 @@ function intervalBar(effect, low, high) {
     "span",
     { class: "eirm-bar", "aria-hidden": true },
     mark("zero", 0),
+    mark("wider", effect.otherLower, effect.otherUpper),
     mark("span", effect.lower, effect.upper),
     mark("was", effect.baseline),
     mark("point", effect.estimate),
   );
 }
 
-function effectCell(effect, low, high) {
+// It arrives later than the rest, so its place is kept.
+function otherInterval({ otherLower, otherUpper }) {
+  return el(
+    "span",
+    { class: "eirm-interval eirm-other-items", title: "For other items like these" },
+    otherLower == null ? "(…)" : `(${fixed(otherLower)}, ${fixed(otherUpper)})`,
+  );
+}
+
+function effectCell(effect, low, high, otherItems) {
   if (!effect) return el("td");
   if (effect.estimate == null) return el("td", { class: "eirm-muted" }, "no finite estimate");
   return el(
@@ -39,19 +49,18 @@ function effectCell(effect, low, high) {
       {},
       el("b", {}, fixed(effect.estimate)),
       el("span", { class: "eirm-interval" }, `[${fixed(effect.lower)}, ${fixed(effect.upper)}]`),
+      otherItems && otherInterval(effect),
       intervalBar(effect, low, high),
     ),
   );
 }
 
 export function drawEffects(node, effects, stale) {
-  const { rows, note, byStep } = effects;
+  const { rows, note, byStep, otherItems } = effects;
   if (note) return fill(node, el("p", { class: "eirm-muted" }, note));
-  const ends = rows.flatMap(({ lower, upper, baseline }) => [
-    lower ?? 0,
-    upper ?? 0,
-    baseline ?? 0,
-  ]);
+  const ends = rows.flatMap((row) =>
+    [row.lower, row.upper, row.otherLower, row.otherUpper, row.baseline].map((end) => end ?? 0),
+  );
   const [low, high] = [Math.min(0, ...ends), Math.max(0, ...ends)];
   const steps = byStep ? [...new Set(rows.map(({ step }) => step))].sort((a, b) => a - b) : [];
   const groups = Map.groupBy(rows, (effect) => JSON.stringify(effectName(effect, byStep)));
@@ -62,7 +71,7 @@ export function drawEffects(node, effects, stale) {
       "tr",
       {},
       el("th", { scope: "row", title: `${term} ${detail}` }, term, " ", el("b", {}, detail)),
-      cells.map((effect) => effectCell(effect, low, high)),
+      cells.map((effect) => effectCell(effect, low, high, otherItems)),
     );
   });
   const headings = steps.map((step) => el("th", { scope: "col" }, `Step ${step}`));
@@ -74,7 +83,8 @@ export function drawEffects(node, effects, stale) {
       el("table", { class: steps.length > 2 && "eirm-many-steps" }, head, el("tbody", {}, part)),
     );
   const pinned = rows.some(({ baseline }) => baseline != null);
-  const legend = `logits [95% interval], larger is harder${pinned ? "; ◇ baseline" : ""}`;
+  const intervals = otherItems ? "[95% for these items] (for others like them)" : "[95% interval]";
+  const legend = `logits ${intervals}, larger is harder${pinned ? "; ◇ baseline" : ""}`;
   const warning = stale ? flag("out of date") : convergence(effects);
   fill(
     node,

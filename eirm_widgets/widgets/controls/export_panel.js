@@ -7,6 +7,7 @@ const TITLES = {
   comparison: "Fit of each model",
   tests: "Likelihood-ratio tests",
   effects: "Effects",
+  variances: "Variances",
   steps: "Step difficulties",
   parameters: "Item parameters",
   item_fit: "Item fit",

@@ -1,4 +1,4 @@
-// The controls for person variables, DIF, facets, a random weight and anchors.
+// The controls for person variables, DIF, variances, facets, a random weight and anchors.
 
 import { button, el, fill, flag, focusedIn, watch } from "../shared/dom.js";
 import { asChoices, namedMenu } from "./popup.js";
@@ -12,7 +12,7 @@ function tickBoxes(op, { boxes }, send, locked) {
     const box = el("input", {
       type: "checkbox",
       name: `${op} ${name}`,
-      "aria-label": name,
+      "aria-label": op === "variances" ? `Own variance by ${name}` : name,
       disabled: !on && (locked || Boolean(unusable)),
       onchange: () => send({ op, factors, on: box.checked, ...(use && { use }) }),
     });
@@ -51,6 +51,11 @@ function weightMenu(op, { names, name, estimate }, send, locked) {
   ];
 }
 
+function varianceBoxes(op, control, send, locked) {
+  const estimate = control.estimate && el("small", {}, `σ² = ${control.estimate}`);
+  return [...tickBoxes(op, control, send, locked), estimate];
+}
+
 function anchorRelease(op, { steps }, send) {
   return [`${steps} fixed`, button("Release", () => send({ op }))];
 }
@@ -58,6 +63,7 @@ function anchorRelease(op, { steps }, send) {
 const EXTENSIONS = {
   persons: ["Explain θ by", "persons", tickBoxes],
   dif: ["DIF for", "DIF", difMenus],
+  variances: ["Own variance by", "variances", varianceBoxes],
   recode: ["Recode", "", recodeForm],
   facets: ["Severity by", "facets", tickBoxes],
   random_weights: ["Random weight on", "weight", weightMenu],

@@ -130,14 +130,19 @@ function residualSwitch(model) {
     share,
   ]);
   watch(model, ["residuals"], () => {
-    const { offered, applies, excluded, on, explained } = model.get("residuals");
+    const { offered, applies, excluded, on, reason, explained } = model.get("residuals");
     node.hidden = !offered;
     box.checked = on && applies;
-    box.disabled = Boolean(excluded) && !box.checked;
+    box.disabled = Boolean(reason) || (Boolean(excluded) && !box.checked);
     node.title =
       excluded ??
+      reason ??
       "Let each item stray from the formula by a random ε, and see what share of the items' variance the properties explain";
-    share.textContent = explained == null ? "" : `${fixed(100 * explained, 0)}% explained`;
+    const details = [
+      reason && "for DIF by item",
+      explained != null && `${fixed(100 * explained, 0)}% explained`,
+    ];
+    share.textContent = details.filter(Boolean).join("; ");
   });
   return node;
 }
@@ -192,7 +197,7 @@ function baselineControls(model) {
     since.hidden = unpin.hidden = !baseline;
     if (!baseline) return;
     fill(since, sinceBaseline(baseline, model.get("current")));
-    const origin = `${baseline.label} ${baseline.formula ?? ""}, deviance ${fixed(baseline.deviance)}`;
+    const origin = `${baseline.inFull}, deviance ${fixed(baseline.deviance)}`;
     since.title = `Baseline: ${origin}\n${since.lastChild?.textContent}`;
   });
   return [since, el("span", { class: "eirm-group eirm-pin" }, pin, unpin)];

@@ -8,6 +8,7 @@ from typing import Any
 import traitlets
 
 from eirm_widgets.analysis.comparison.changes import change_from
+from eirm_widgets.analysis.comparison.labels import baseline_label
 from eirm_widgets.analysis.study.extensions import why_excluded
 from eirm_widgets.analysis.study.lineup import (
     fits_are_short,
@@ -18,7 +19,13 @@ from eirm_widgets.analysis.study.lineup import (
 from eirm_widgets.models.catalog import MODELS, TAKEN_BY
 from eirm_widgets.widgets.bundle import bundle
 from eirm_widgets.widgets.controls.selector_extensions import EXTENSIONS, ExtensionControls
-from eirm_widgets.widgets.controls.selector_tables import additions, comparison, figures
+from eirm_widgets.widgets.controls.selector_tables import (
+    WORDS,
+    additions,
+    comparison,
+    figures,
+    label,
+)
 from eirm_widgets.widgets.state.control_names import naming_controls
 from eirm_widgets.widgets.state.follow_up import FollowUp
 from eirm_widgets.widgets.state.study import SPEC_TRAITS, Study
@@ -28,6 +35,9 @@ TABLES = ("table", "tests")
 CONTROLS = ("choice", "slopes", "residuals", *EXTENSIONS, "deviance", "baseline", *TABLES)
 
 _OF_THE_TABLES = frozenset({"fits", "failures", "asked", "baseline", "model"})
+_BROUGHT_BY_DIF = (
+    "DIF by item brings item residuals, or it would take up whatever the formula misses."
+)
 
 
 class ModelSelector(View):
@@ -82,7 +92,7 @@ class ModelSelector(View):
             **self._extensions.operations(),
             "choose": self.study.choose,
             "fit_all": self._ask_for_slopes,
-            "residuals": lambda on: self.study.set_trait("item_residuals", on),
+            "residuals": lambda on: self.study.set_trait("item_residuals", on or None),
             "pin": self.study.pin,
             "unpin": self.study.unpin,
         }
@@ -100,7 +110,7 @@ class ModelSelector(View):
         self.extensions = self._extensions.content(controls)
         # The controls tell of their own additions, and the bar has little room.
         unsaid = additions(study.fit) if self.extensions else ()
-        self.current = {**figures(study.fit, unsaid), "stale": study.stale}
+        self.current = {**figures(study.fit, label(study.fit, unsaid)), "stale": study.stale}
         if "residuals" in controls:
             self.residuals = self._residuals()
         if changed & {"data", "design", "model"}:
@@ -118,11 +128,14 @@ class ModelSelector(View):
     def _residuals(self) -> dict[str, Any]:
         study = self.study
         models, takers = (*self._offered, study.model), TAKEN_BY["item_residuals"]
+        spec = study.spec.taken()
+        is_default = spec.but(item_residuals=None).has_residuals and spec.has_residuals
         return {
             "offered": study.data.keys is None and any(name in takers for name in models),
             "applies": study.model in takers,
             "excluded": why_excluded("item_residuals", study.model),
-            "on": study.item_residuals,
+            "on": bool(study.item_residuals) or spec.has_residuals,
+            "reason": _BROUGHT_BY_DIF if is_default else None,
             "explained": self._share_explained(),
         }
 
@@ -131,7 +144,7 @@ class ModelSelector(View):
         if study.stale or not (fit.item_residuals and fit.converged):
             self._share.stop()
             return None
-        if fits_are_short(study.data, fit.spec.but(item_residuals=False)):
+        if not fit.shifts.terms and fits_are_short(study.data, fit.spec.but(item_residuals=False)):
             return finite(fit.variance_explained)
         # It takes another fit with residuals.
         self._share.request(fit, {"share": attrgetter("variance_explained")})
@@ -161,4 +174,8 @@ class ModelSelector(View):
         if baseline is None:
             return None
         change = None if fit is baseline else asdict(change_from(baseline, fit))
-        return {**figures(baseline), "formula": baseline.formula, "change": change}
+        # The bar has no room for a formula, so pointing at it tells the rest.
+        in_full = baseline_label(baseline, [fit], WORDS)
+        if baseline.formula and not in_full.endswith(baseline.formula):
+            in_full += f": {baseline.formula}"
+        return {**figures(baseline, label(baseline)), "inFull": in_full, "change": change}

@@ -11,10 +11,11 @@ from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError
 from eirm_widgets.models.design.formula import Formula, Term, parse_formula
 from eirm_widgets.widgets.controls.selector_persons import EDITS, variable_form
+from eirm_widgets.widgets.controls.selector_tables import group_variances
 from eirm_widgets.widgets.state.control_names import widget_message
 from eirm_widgets.widgets.state.study import Study
 
-EXTENSIONS = ("persons", "dif", "recode", "facets", "random_weights", "anchors")
+EXTENSIONS = ("persons", "dif", "variances", "recode", "facets", "random_weights", "anchors")
 GROUPS, SLOPE = "groups", "slope"
 
 Control = dict[str, Any]
@@ -34,6 +35,7 @@ class ExtensionControls:
         return {
             "persons": self._set_person_term,
             "dif": self._set_dif,
+            "variances": self._set_variance,
             "show_variable": self._show_variable,
             "recode": self._edit_variable,
             "undo": study.undo,
@@ -107,6 +109,29 @@ class ExtensionControls:
         other = None if pairs else study.dif
         return {"groups": groups, "kinds": kinds, "group": group, "by": by, "other": other}
 
+    def _variances(self) -> Control | None:
+        self._examine_persons()
+        study, used = self._study, self._variance_groups()
+        names = [name for name in self._groupings if self._uses[name] != [SLOPE]]
+        boxes = [{"factors": [name], "on": name in used} for name in dict.fromkeys([*names, *used])]
+        estimate = None if study.stale else group_variances(study.fit)
+        return (
+            {"boxes": boxes, "on": bool(study.variances), "estimate": estimate} if boxes else None
+        )
+
+    def _variance_groups(self) -> tuple[str, ...]:
+        """By default the fit decides, from the DIF groups and their sizes."""
+        study, strata = self._study, self._study.fit.strata
+        if study.variances is not None:
+            return study.variances
+        named = {name for term in _terms(study.dif) for name in term}
+        return tuple(name for name in (strata.variables if strata else ()) if name in named)
+
+    def _set_variance(self, factors: Sequence[str], on: bool) -> None:
+        study = self._study
+        names = (*(name for name in self._variance_groups() if name not in factors), *factors[:on])
+        study.variances = names if names or study.dif else None
+
     def _recode(self) -> Control | None:
         self._examine_persons()
         if not self._variables:
@@ -160,7 +185,14 @@ class ExtensionControls:
     def _set_dif(self, group: str, by: str, use: str | None = None) -> None:
         with self._study.hold_trait_notifications():
             self._code_for(group, use)
-            self._study.dif = str(Formula(((group, by),))) if group else None
+            before, self._study.dif = (
+                self._study.dif,
+                str(Formula(((group, by),))) if group else None,
+            )
+            # What was chosen for one DIF group says nothing of the next.
+            named = {name for term in _terms(before) for name in term}
+            if group not in named and named.issuperset(self._study.variances or ()):
+                self._study.variances = None
 
     def _code_for(self, name: str, use: str | None) -> None:
         edits = {GROUPS: person_edits.make_categorical, SLOPE: person_edits.make_numeric}

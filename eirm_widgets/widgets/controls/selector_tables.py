@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from eirm_widgets.analysis.comparison import compare
+from eirm_widgets.analysis.comparison.labels import baseline_label, labels, shared_tags, tags
 from eirm_widgets.analysis.study.lineup import is_slow, why_unsuitable
 from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.results.fitted import Fit
@@ -11,46 +12,57 @@ from eirm_widgets.widgets.state.study import Study
 from eirm_widgets.widgets.view import finite
 
 _BASELINE = "Baseline"
-_TAGS = {"dif": "DIF", "random_weights": "weight"}
+WORDS = {"item_residuals": "ε", "dif": "DIF", "random_weights": "weight"}
 
 
-def figures(fit: Fit, unsaid: Collection[str] = ()) -> dict[str, Any]:
-    """A fit's label and numbers. The label leaves out the additions in `unsaid`."""
+def figures(fit: Fit, label: str) -> dict[str, Any]:
     return {
-        "label": _label(fit, unsaid),
+        "label": label,
         "n_params": int(fit.n_params),
         "converged": bool(fit.converged),
         "fixedVariance": fit.variance_is_fixed,
-        **{name: finite(getattr(fit, name)) for name in ("deviance", "aic", "bic", "variance")},
+        "groupVariances": group_variances(fit),
+        "variance": finite(fit.pooled_covariance[0, 0]),
+        **{name: finite(getattr(fit, name)) for name in ("deviance", "aic", "bic")},
     }
+
+
+def group_variances(fit: Fit) -> str | None:
+    if fit.strata is None:
+        return None
+    return ", ".join(map("{:.2f} ({})".format, fit.covariances[:, 0, 0], fit.strata.labels))
+
+
+def label(fit: Fit, unsaid: Collection[str] = ()) -> str:
+    return labels([fit], WORDS, unsaid)[0]
 
 
 def additions(fit: Fit) -> list[str]:
     """A word for each effect that a fit has beyond its items'."""
-    parts = [name for name in fit.spec.parts(fit.data) if name not in ("item_residuals", "facets")]
-    return [*(_TAGS.get(name, name) for name in parts), *fit.spec.facets_of(fit.data)]
+    return tags([fit], WORDS)[0][fit.item_residuals :]
 
 
 def comparison(study: Study, models: Sequence[str], with_tests: bool) -> dict[str, Any]:
     """The tables for these models and the baseline. What all fits share is said once."""
     fits = {name: study.fits[name] for name in models if name in study.fits}
     every = [*fits.values(), *([study.baseline] if study.baseline else [])] or [study.fit]
-    shared = [tag for tag in _tags(every[0]) if all(tag in _tags(fit) for fit in every)]
+    shared = shared_tags(every, WORDS)
+    names = dict(zip(fits, labels(list(fits.values()), WORDS, shared), strict=True))
     rows, unasked = [], []
     for name in models:
-        label = MODELS[name].label
+        model = MODELS[name].label
         if name in fits:
-            rows.append({"name": name, **figures(fits[name], shared)})
+            rows.append({"name": name, **figures(fits[name], names[name])})
         elif why_unsuitable(name, study.data):
             continue
         elif is_slow(name) and name not in (study.model, *study.asked, *study.failures):
-            unasked.append(label)
+            unasked.append(model)
         else:
-            rows.append({"name": name, "label": label, "failure": study.failures.get(name)})
-    named = {_label(fit, shared): fit for fit in fits.values()}
+            rows.append({"name": name, "label": model, "failure": study.failures.get(name)})
+    named = {names[name]: fit for name, fit in fits.items()}
     if (baseline := study.baseline) is not None:
-        label = f"{_BASELINE} ({_label(baseline, shared)})"
-        rows.append({**figures(baseline), "name": None, "label": label})
+        differences = baseline_label(baseline, fits.values(), WORDS, shared)
+        rows.append({**figures(baseline, f"{_BASELINE} ({differences})"), "name": None})
         if not any(fit is baseline for fit in fits.values()):
             named[_BASELINE] = baseline
     return {
@@ -74,11 +86,3 @@ def _tests(fits: dict[str, Fit]) -> list[dict[str, Any]]:
         }
         for test in compare(*fits.values(), names=list(fits)).tests.to_dict("records")
     ]
-
-
-def _label(fit: Fit, unsaid: Collection[str]) -> str:
-    return " + ".join([fit.label, *(tag for tag in _tags(fit) if tag not in unsaid)])
-
-
-def _tags(fit: Fit) -> list[str]:
-    return ["ε", *additions(fit)] if fit.item_residuals else additions(fit)

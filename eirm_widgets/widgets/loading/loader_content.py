@@ -20,7 +20,7 @@ _PREVIEW_COLUMNS = 1000
 _MOST_DOUBTS = 5
 _CHOICES = (
     *("person", "item", "response", "facets", "missing"),
-    *("match_case", "scale", "reversed", "score"),
+    *("match_case", "assignment", "scale", "reversed", "score"),
 )
 #: The choices that only a cure's button makes, with their titles.
 _MARKED = {"missing_by_item": "No answer", "person_missing": "No value"}
@@ -66,8 +66,16 @@ def _verdict(data: Responses) -> dict[str, Any]:
         "headline": headline(data),
         "notes": notes,
         "doubts": list(map(question, doubts)),
+        "linking": _linking(data),
         "ready": True,
     }
+
+
+def _linking(data: Responses) -> str | None:
+    """What was decided, where persons met different forms or raters."""
+    if data.linking.labels:
+        return "a mean for each set"
+    return "one population" if data.linking.note else None
 
 
 def _file(file: Upload) -> dict[str, Any]:

@@ -18,6 +18,7 @@ MENUS: dict[str, Mapping[Any, str]] = {
     "separator": {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"},
     "decimal": {".": "point", ",": "comma"},
     "match_case": {True: "matters", False: "is ignored"},
+    "assignment": {"random": "at random", "groups": "to different groups"},
     "header": {False: "none", **{row: str(row) for row in range(1, HEAD_ROWS + 1)}},
 }
 _MOST_SHOWN = 6

@@ -69,7 +69,7 @@ function rowsAsText(rows) {
   );
 }
 
-export function fileControls({ files, choices }, { titles, menus, ask, choose }) {
+export function fileControls({ files, choices, linking }, { titles, menus, ask, choose }) {
   const { answers, items } = files ?? {};
   const setting = (keyword, entries, value) =>
     menu(titles[keyword], entries, value, (picked) => choose({ [keyword]: picked }));
@@ -137,6 +137,14 @@ export function fileControls({ files, choices }, { titles, menus, ask, choose })
     ),
     setting("decimal", [AUTOMATIC, ...menus.decimal], options.decimal),
     setting("match_case", [AUTOMATIC, ...menus.match_case], choices.match_case),
+    setting(
+      "assignment",
+      [
+        linking && !choices.assignment ? [null, `automatic: ${linking}`] : AUTOMATIC,
+        ...menus.assignment,
+      ],
+      choices.assignment,
+    ),
   ];
   return [
     el("div", { class: "eirm-toolbar eirm-files" }, lines),

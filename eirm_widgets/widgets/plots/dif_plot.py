@@ -10,7 +10,7 @@ from eirm_widgets.analysis.diagnostics.dif import LARGE, LEVEL, MODERATE, dif_it
 from eirm_widgets.analysis.diagnostics.shifted_groups import shifted_groups
 from eirm_widgets.models.results.fitted import Fit
 from eirm_widgets.widgets.plots.diagnostic_plot import Choice
-from eirm_widgets.widgets.plots.forest_plot import ForestPlot, not_drawn
+from eirm_widgets.widgets.plots.forest_plot import ForestPlot, interval_key, not_drawn
 from eirm_widgets.widgets.plots.plot_canvas import FAINT, colour, signed, symbol
 from eirm_widgets.widgets.plots.plot_frame import key_entry
 from eirm_widgets.widgets.state.study import Study
@@ -52,7 +52,8 @@ class DifPlot(ForestPlot):
             rows = rows.sort_values("estimate", ascending=False, kind="stable")
         if (rows["by"] == "item").all():
             self._order = list(dict.fromkeys([*rows["name"], *fit.data.item_names]))
-        forest = self.forest(fit, rows, bears_on[rows.index])
+        wider = self.wider_intervals(fit, "dif")
+        forest = self.forest(fit, rows, bears_on[rows.index], wider[:, rows.index])
         guides = {"B": MODERATE, "C": LARGE} if rows["size"].notna().any() else {}
         whom = groups["who"].iloc[0] if len(groups) == 1 else "the group"
         self.canvas.draw(forest, f"← easier for {whom} · shift ({fit.unit}) · harder →", guides)
@@ -70,19 +71,24 @@ class DifPlot(ForestPlot):
                 *(key if len(key) > 1 else []),
                 key_entry("●", f"p < {LEVEL} after Holm's adjustment"),
                 key_entry("○", "not significant"),
-                key_entry("solid", "95% interval"),
+                *interval_key(forest),
                 *[key_entry("dashed", "ETS limits: B moderate, C large", FAINT)] * bool(guides),
             ],
-            "note": identification,
+            "note": identification + _spreads(fit),
             "warnings": not_drawn(rows),
             "description": f"DIF. Mean θ of {means}. {tally}. {self.in_words(forest)}",
         }
 
 
+def _spreads(fit: Fit) -> str:
+    if fit.strata is None:
+        return ""
+    sds = map("{:.2f} ({})".format, np.sqrt(fit.covariances[:, 0, 0]), fit.strata.labels)
+    return f" Each group has its own SD of θ: {', '.join(sds)}."
+
+
 def _rows(fit: Fit) -> pd.DataFrame:
     table = dif_table(fit)
-    if fit.unit != "logits":  # as the limits of the ETS classes are
-        table["size"] = None
     who = table["variable"] + " " + table["group"].fillna("per unit")
     level = table["level"].fillna("per unit")
     name = level.where(table["by"] == "item", table["by"] + " " + level)

@@ -12,7 +12,7 @@ from eirm_widgets.errors import InputError
 from eirm_widgets.models.design.columns import Column
 from eirm_widgets.models.results.fitted import Fit
 from eirm_widgets.widgets.plots.diagnostic_plot import Choice
-from eirm_widgets.widgets.plots.forest_plot import ForestPlot, not_drawn
+from eirm_widgets.widgets.plots.forest_plot import ForestPlot, interval_key, not_drawn
 from eirm_widgets.widgets.plots.plot_canvas import colour, signed, symbol
 from eirm_widgets.widgets.plots.plot_frame import Part, key_entry, menu
 from eirm_widgets.widgets.state.study import Study
@@ -30,6 +30,9 @@ MOST_VALUES = 16
 
 class EffectsPlot(ForestPlot):
     """One kind of the fit's effects, with 95% intervals and a marker for each step.
+
+    A property's interval holds for these items. A pale one, for other items like them, follows
+    from a fit with item residuals in the background.
 
     The effects that bear on the selected item are shaded. Clicking one selects an item that it
     bears on, and the arrow keys go through the items.
@@ -65,7 +68,7 @@ class EffectsPlot(ForestPlot):
             raise InputError(f"The {fit.label} has no effects to plot. Choose another model.")
         kind = self._shown(kinds)
         rows, bears_on = self.result(_rows, fit, kind)
-        forest = self.forest(fit, rows, bears_on)
+        forest = self.forest(fit, rows, bears_on, self.wider_intervals(fit, kind))
         title, lower, higher = KINDS[kind]
         self.canvas.draw(forest, f"← {lower} · effect ({fit.unit}) · {higher} →")
         key = [
@@ -75,7 +78,7 @@ class EffectsPlot(ForestPlot):
             for series, step in enumerate(rows.groupby("series")["step"].first())
             if rows["step"].notna().any()
         ]
-        key += [key_entry("solid", "95% interval"), key_entry("○", "hollow if it includes 0")]
+        key += [*interval_key(forest), key_entry("○", "hollow if it includes 0")]
         if forest.selected.any():
             key.append(key_entry("▒", f"bears on {self.selected}", colour(0)))
         return {

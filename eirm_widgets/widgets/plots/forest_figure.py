@@ -29,6 +29,8 @@ class Forest(NamedTuple):
     #: Written beside the estimate, and shown on pointing at it.
     notes: np.ndarray
     details: np.ndarray
+    #: [end, estimate]: the interval for other items, or NaN.
+    wider: np.ndarray
 
 
 class ForestFigure(RowCanvas):
@@ -36,6 +38,7 @@ class ForestFigure(RowCanvas):
         super().__init__(on_click, top_margin=14)
         self.zero = self.lines(colors=[INK], stroke_width=1)
         self.guides = self.lines(colors=[FAINT], stroke_width=1, line_style="dashed")
+        self.wider = self.lines(colors=[FAINT], stroke_width=5, opacities=[0.4])
         self.intervals = self.lines(stroke_width=1.4)
 
     def draw(self, forest: Forest, label: str, guides: dict[str, float] | None = None) -> None:
@@ -65,10 +68,11 @@ class ForestFigure(RowCanvas):
         heights = rows[row_of] - lane * (ranks - (counts[row_of] - 1) / 2)
         self._draw_estimates(forest, heights, int(np.clip(lane * 3.4, 12, 52)))
         self.write(self.names, texts + (self._notes(forest, heights) if lane >= 9 else []))
-        under = [self.band, self.zero, self.guides, self.intervals]
+        under = [self.band, self.zero, self.guides, self.wider, self.intervals]
         self.figure.marks = [*under, *self.by_step, self.row_names, self.names]
 
     def _draw_estimates(self, forest: Forest, heights: np.ndarray, size: int) -> None:
+        move(self.wider, *strokes(list(forest.wider), [heights, heights]))
         series = range(forest.series.max() + 1)
         x, y = strokes([forest.lower, forest.upper], [heights, heights])
         of_vertex = np.repeat(forest.series, 3)[:-1]
@@ -85,9 +89,9 @@ class ForestFigure(RowCanvas):
 
     def _notes(self, forest: Forest, heights: np.ndarray) -> list[Text]:
         """Each goes beyond its interval's outer end or, if that has no room, its inner end."""
-        texts = []
+        texts, outer = [], _outer_ends(forest)
         for at in np.flatnonzero((forest.notes != "") & np.isfinite(forest.lower)):
-            left, right = self.to_pixels([forest.lower[at], forest.upper[at]], 0)[:, 0] + (-5, 5)
+            left, right = self.to_pixels(outer[:, at], 0)[:, 0] + (-5, 5)
             room = text_width(forest.notes[at])
             sides = [right + room / 2] * bool(right + room < self.width + 8)
             sides += [left - room / 2] * bool(left > room)
@@ -97,10 +101,16 @@ class ForestFigure(RowCanvas):
         return texts
 
 
+def _outer_ends(forest: Forest) -> np.ndarray:
+    return np.array(
+        [np.fmin(forest.lower, forest.wider[0]), np.fmax(forest.upper, forest.wider[1])]
+    )
+
+
 def _limits(forest: Forest, least: float) -> tuple[float, float]:
-    estimates = forest.estimates
-    lower = np.fmax(forest.lower, estimates - LONGEST_MARGIN)
-    upper = np.fmin(forest.upper, estimates + LONGEST_MARGIN)
+    estimates, outer = forest.estimates, _outer_ends(forest)
+    lower = np.fmax(outer[0], estimates - LONGEST_MARGIN)
+    upper = np.fmin(outer[1], estimates + LONGEST_MARGIN)
     ends = np.concatenate([lower, upper, [-least, least]])
     low, high = ends[np.isfinite(ends)].min(), ends[np.isfinite(ends)].max()
     room = 0.1 * (high - low) or 1

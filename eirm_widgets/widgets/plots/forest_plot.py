@@ -5,12 +5,16 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from eirm_widgets.analysis.study.other_items import SUFFIX
 from eirm_widgets.errors import listing
 from eirm_widgets.models.results.fitted import Fit
 from eirm_widgets.widgets.plots.diagnostic_plot import DiagnosticPlot
 from eirm_widgets.widgets.plots.forest_figure import Forest, ForestFigure
-from eirm_widgets.widgets.plots.plot_canvas import signed
+from eirm_widgets.widgets.plots.plot_canvas import FAINT, signed
+from eirm_widgets.widgets.plots.plot_frame import Part, key_entry
+from eirm_widgets.widgets.state.other_items import OtherItems
 from eirm_widgets.widgets.state.study import Study
+from eirm_widgets.widgets.view import checked_study
 
 
 class ForestPlot(DiagnosticPlot):
@@ -19,9 +23,25 @@ class ForestPlot(DiagnosticPlot):
     def __init__(
         self, study: Study, controls: Collection[str] | None, height: int, **settings: str
     ) -> None:
+        self._other_items = OtherItems(checked_study(study).scheduler, self.redraw)
         super().__init__(study, ForestFigure(on_click=self.select), controls, height, **settings)
 
-    def forest(self, fit: Fit, rows: pd.DataFrame, bears_on: np.ndarray) -> Forest:
+    def close(self) -> None:
+        if hasattr(self, "_other_items"):
+            self._other_items.stop()
+        super().close()
+
+    def wider_intervals(self, fit: Fit, kind: str) -> np.ndarray:
+        """[end, effect of a kind]: the intervals for other items, or NaN until they arrive."""
+        effects = fit.effects if kind in ("person", "facet") else self._other_items.effects(fit)
+        ends = effects[effects["kind"] == kind].reindex(
+            columns=[f"lower{SUFFIX}", f"upper{SUFFIX}"]
+        )
+        return ends.to_numpy(float).T
+
+    def forest(
+        self, fit: Fit, rows: pd.DataFrame, bears_on: np.ndarray, wider: np.ndarray
+    ) -> Forest:
         """`rows` has name, series, estimate, lower, upper, significant, note and detail.
 
         `bears_on` is [row, item]. A click on a row keeps the selected item if it is one of the
@@ -35,6 +55,10 @@ class ForestPlot(DiagnosticPlot):
             f"{detail}: {signed(estimate)} ({signed(lower)} to {signed(upper)})"
             for detail, estimate, lower, upper in zip(rows["detail"], *numbers, strict=True)
         ]
+        details = [
+            detail + f", for other items {signed(lower)} to {signed(upper)}" * bool(lower < upper)
+            for detail, lower, upper in zip(details, *wider, strict=True)
+        ]
         return Forest(
             rows["name"].to_numpy(str),
             rows["series"].to_numpy(int),
@@ -46,12 +70,22 @@ class ForestPlot(DiagnosticPlot):
             items=np.where(partial & ~selected, firsts, self.selected),
             notes=rows["note"].to_numpy(str),
             details=np.array(details, str),
+            wider=wider,
         )
 
     def in_words(self, forest: Forest) -> str:
         """The selected item's estimates or, if it has none of its own, the first few."""
         own = forest.details[forest.selected] if forest.selected.any() else forest.details
         return f"{'; '.join(own[:12])}. The arrow keys go through the items."
+
+
+def interval_key(forest: Forest) -> list[Part]:
+    if np.isnan(forest.wider).all():
+        return [key_entry("solid", "95% interval")]
+    return [
+        key_entry("solid", "95% for these items"),
+        key_entry("▬", "for others like them", FAINT),
+    ]
 
 
 def not_drawn(rows: pd.DataFrame) -> list[str]:

@@ -13,7 +13,9 @@ CONTROLS = {
     "facets": "Severity by",
     "random_weights": "Random weight on",
     "anchors": "Anchors",
+    "variances": "Own variance by",
     # The loader
+    "assignment": "Forms or raters dealt",
     "categories": "Codes",
     "columns": "Items",
     "decimal": "Decimal mark",
@@ -37,6 +39,9 @@ LOADER_CONTROLS = CONTROLS | {"facets": "Rater or occasion column", "person_miss
 
 #: Advice that names a function, or nothing, where a widget has a control.
 _PHRASES = {
+    "leave out item_residuals=False": "tick “Item residuals”",
+    'give assignment="groups"': "set the loader's “Forms or raters dealt” to “to different groups”",
+    'give assignment="random"': "set the loader's “Forms or raters dealt” to “at random”",
     "Use .scored() first": "Tick “Score as right or wrong” in the loader",
     "To choose, give columns=": "To choose, tick them under “Items”",
     "It needs multiple-choice options, with a column 'key' in the item table.": (

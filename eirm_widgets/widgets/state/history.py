@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field
+from typing import Any
 
 from eirm_widgets.analysis.edits import Rename
 from eirm_widgets.data.responses import Responses
@@ -16,8 +17,8 @@ class Draft:
     data: Responses
     formula: str | None
     renames: tuple[Rename, ...]
-    #: `persons` and `dif`. They come back with the person variables that they were chosen for.
-    person_terms: tuple[str | None, str | None] = field(compare=False)
+    #: These keywords come back with the person variables that they were chosen for.
+    person_terms: dict[str, Any] = field(compare=False)
 
 
 def renames_between(source: tuple[Rename, ...], target: tuple[Rename, ...]) -> list[Rename]:

@@ -259,7 +259,8 @@ class Study(Batched):
 
     @property
     def _draft(self) -> Draft:
-        return Draft(self.data, self.formula, self._renames, (self.persons, self.dif))
+        terms = {name: getattr(self, name) for name in ("persons", "dif", "variances")}
+        return Draft(self.data, self.formula, self._renames, terms)
 
     def _restore(self, draft: Draft) -> None:
         with self.hold_trait_notifications():
@@ -269,7 +270,7 @@ class Study(Batched):
             self._follow_renames(draft.renames)
             if recoded:
                 # Or else groups whose codes are numbers again would get a slope.
-                self.persons, self.dif = draft.person_terms
+                self.spec = self.spec.but(**draft.person_terms)
 
     def _follow_renames(self, renames: tuple[Rename, ...]) -> None:
         for rename in renames_between(self._renames, renames):

@@ -32,5 +32,6 @@ def notes(fit: Fit, spec: Spec, left_out: Sequence[str]) -> Iterator[str]:
     if fit.formula not in (None, spec.formula or "1"):
         yield f"Crossing a property with step changes the LRSM only, not the {fit.label}."
     # That a model without a formula has no residuals, and so on, goes without saying.
-    if unused := {*spec.given} - {*fit.spec.given, "formula", "design", "item_residuals"}:
+    wanted = {name for name in spec.given if getattr(spec, name)}
+    if unused := wanted - {*fit.spec.given, "formula", "design", "item_residuals"}:
         yield f"The {fit.label} is fitted without {', '.join(map(in_words, sorted(unused)))}."

@@ -1,0 +1,38 @@
+"""Estimates that lie on a boundary, which a table or figure must not pass off as ordinary."""
+
+import numpy as np
+
+from eirm_widgets.core.families.slopes import LARGEST_GUESS, STEEPEST
+from eirm_widgets.models.design.slope_items import SlopeItems
+from eirm_widgets.models.results.fitted import Fit
+from eirm_widgets.models.results.notes import FLAT
+
+MARK = "‡"
+
+
+def items_at_bounds(fit: Fit) -> dict[str, str]:
+    """By item, which of its parameters is at a bound. A fit's notes list only the first few."""
+    items = fit.problem.items
+    if not isinstance(items, SlopeItems):
+        return {}
+    roles, values, errors = items.roles, fit.curves.parameters, np.zeros(len(items.roles))
+    errors[items.free] = np.linalg.norm(fit.solution.root[:, : items.size], axis=0)
+    at_bound = {
+        "slope": (roles == "a") & ((np.abs(values) >= STEEPEST) | (errors > FLAT)),
+        "guessing": (roles == "g") & ((values <= 0) | (values >= LARGEST_GUESS)),
+    }
+    names: dict[str, list[str]] = {}
+    for name, marked in at_bound.items():
+        for item in items.items_with(marked):
+            names.setdefault(item, []).append(name)
+    return {item: " and ".join(each) for item, each in names.items()}
+
+
+def is_on_boundary(fit: Fit) -> bool:
+    return bool(items_at_bounds(fit)) or any("on the boundary" in note for note in fit.notes)
+
+
+def cautions(fit: Fit, *, marks_items: bool = False) -> str:
+    """The fit's notes, for a table or figure that may travel without the report."""
+    has_marks = marks_items and bool(items_at_bounds(fit))
+    return " ".join([*[f"{MARK} A parameter of this item is at a bound."] * has_marks, *fit.notes])
