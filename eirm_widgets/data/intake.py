@@ -94,7 +94,7 @@ class Intake:
     @cached_property
     def as_read(self) -> Responses:
         if self.bundled is not None:
-            return self.bundled
+            return self.bundled.with_assignment(self.assignment or self.bundled.assignment)
         # The choices about codes must not change which columns are items.
         is_plain = self.scale == "found" and not self.missing_by_item
         columns = self.columns if is_plain else self._parts.answers.items

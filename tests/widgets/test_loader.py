@@ -56,6 +56,12 @@ def test_every_bundled_set_opens(loader, name):
     assert loader.study.data.item_names == ew.load_dataset(name).item_names
 
 
+def test_the_assignment_is_decided_by_the_data_or_the_user(loader):
+    assert ask(loader, "pick", name="writing_ratings")["linking"] == "one population"
+    assert ask(loader, "choose", assignment="groups")["linking"] == "a mean for each set"
+    assert loader.data.assignment == "groups"
+
+
 def test_without_an_item_table_the_q_matrix_is_empty(loader):
     shown = upload(loader, ANSWERS + 1)
     assert shown["columns"] == list(AGGRESSION.item_names)

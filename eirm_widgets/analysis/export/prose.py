@@ -154,7 +154,7 @@ def _model(fit: Fit) -> Iterator[str]:
     if fit.strata is not None:
         groups = f"each group by {_series(list(fit.strata.variables))}"
         variance = (
-            f"fixed at 1 for {fit.strata.labels[0]} and estimated for {groups} besides"
+            f"fixed at 1 for {fit.strata.labels[0]} and estimated for each other group"
             if fit.variance_is_fixed
             else f"estimated for {groups}"
         )

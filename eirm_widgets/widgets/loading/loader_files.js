@@ -137,20 +137,21 @@ export function fileControls({ files, choices, linking }, { titles, menus, ask, 
     ),
     setting("decimal", [AUTOMATIC, ...menus.decimal], options.decimal),
     setting("match_case", [AUTOMATIC, ...menus.match_case], choices.match_case),
-    setting(
-      "assignment",
-      [
-        linking && !choices.assignment ? [null, `automatic: ${linking}`] : AUTOMATIC,
-        ...menus.assignment,
-      ],
-      choices.assignment,
-    ),
   ];
+  const decided = linking && !choices.assignment ? [null, `automatic: ${linking}`] : AUTOMATIC;
+  // A bundled set has it only if its persons met different forms or raters.
+  const assignment =
+    (answers || linking || choices?.assignment) &&
+    el(
+      "span",
+      { class: "eirm-assignment" },
+      setting("assignment", [decided, ...menus.assignment], choices.assignment),
+    );
   return [
     el("div", { class: "eirm-toolbar eirm-files" }, lines),
     assumption("encoding", answers),
     assumption("items_encoding", items),
-    el("div", { class: "eirm-toolbar eirm-roles" }, reading),
+    el("div", { class: "eirm-toolbar eirm-roles" }, reading, assignment),
   ];
 }
 
