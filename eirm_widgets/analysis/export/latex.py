@@ -13,8 +13,8 @@ _SPECIAL = {sign: "\\" + sign for sign in "&%$#_{}"} | {
     '"': r"\texttt{\char34}",
     # After a line break these would be read as its arguments.
     "[": "{[}", "*": "{*}",
-    "−": "$-$", "–": r"\textendash{}", "∞": r"$\infty$", "†": r"\dag{}", "²": "$^2$",
-    "θ": r"$\theta$", "σ": r"$\sigma$", "χ": r"$\chi$",
+    "−": "$-$", "–": r"\textendash{}", "∞": r"$\infty$", "†": r"\dag{}", "‡": r"\ddag{}",
+    "θ": r"$\theta$", "σ": r"$\sigma$", "χ": r"$\chi$", "²": "$^2$",
 }  # fmt: skip
 
 
