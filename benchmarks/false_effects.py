@@ -37,7 +37,7 @@ def properties(n_items):
 
 
 def misplaced(fit, difficulties, own_items, effect):
-    """Tests that each form's own items lie where they truly do, or `effect` further, from all."""
+    """Tests that each form's own items lie where they truly do, or `effect` further."""
     errors = fit.steps["difficulty"].to_numpy() - difficulties
     centring = np.eye(len(errors)) - 1 / len(errors)
     covariance = centring @ fit.covariance.to_numpy()[: len(errors), : len(errors)] @ centring
@@ -150,17 +150,57 @@ def misfit_and_dif(random, effect, sizes=(700, 700), model="lltm", sd=0.6, gap=0
 
 #: Each situation's title, its function and the effect at which power is found, and its settings.
 SITUATIONS = [
-    ("Two grades, two forms", grades, 0.4, [{}, {"gap": 0.7, "common": 3, "n": 250}, {"omitted": 0.1, "common": 8}, {"gap": 0.25}]),
+    (
+        "Two grades, two forms",
+        grades,
+        0.4,
+        [{}, {"gap": 0.7, "common": 3, "n": 250}, {"omitted": 0.1, "common": 8}, {"gap": 0.25}],
+    ),
     ("Routing by earlier answers", routed, 0.4, [{}, {"router": 5, "n": 400}, {"noise": 0.1}]),
     ("Two raters, a thin link", raters, 0.8, [{}, {"gap": 0.3}, {"shared": 20}]),
-    ("Raters in a ring", partial(raters, n_raters=6, pile=50), 1.2, [{"shared": 4}, {"shared": 10}, {"shared": 50}]),
-    ("DIF, groups differ in spread", spread_and_dif, 0.7, [{}, {"sizes": (800, 200), "n_categories": 3, "n_items": 8}]),
-    ("DIF, a property's effect varies", varying_property, 0.5, [{}, {"sizes": (240, 70), "sd": 0.8}]),
-    ("Means, groups differ in spread", spread_and_means, 0.5, [{}, {"sizes": (300, 60), "sds": (0.8, 1.6), "model": "2pl"}]),
-    ("DIF by property, items have their own", items_with_dif, 0.6, [{}, {"n_items": 10, "n": 400, "sd": 0.6}]),
-    ("`compare` with residuals", few_items, 1.2, [{"n_items": 6}, {"n_items": 12}, {"model": "lrsm"}, {"model": "lpcm", "n_items": 10}]),
-    ("DIF by item, the formula misfits", misfit_and_dif, 0.5, [{}, {"model": "lpcm", "sizes": (300, 900)}, {"model": "lrsm", "sd": 0.3}]),
-]  # fmt: skip
+    (
+        "Raters in a ring",
+        partial(raters, n_raters=6, pile=50),
+        1.2,
+        [{"shared": 4}, {"shared": 10}, {"shared": 50}],
+    ),
+    (
+        "DIF, groups differ in spread",
+        spread_and_dif,
+        0.7,
+        [{}, {"sizes": (800, 200), "n_categories": 3, "n_items": 8}],
+    ),
+    (
+        "DIF, a property's effect varies",
+        varying_property,
+        0.5,
+        [{}, {"sizes": (240, 70), "sd": 0.8}],
+    ),
+    (
+        "Means, groups differ in spread",
+        spread_and_means,
+        0.5,
+        [{}, {"sizes": (300, 60), "sds": (0.8, 1.6), "model": "2pl"}],
+    ),
+    (
+        "DIF by property, items have their own",
+        items_with_dif,
+        0.6,
+        [{}, {"n_items": 10, "n": 400, "sd": 0.6}],
+    ),
+    (
+        "`compare` with residuals",
+        few_items,
+        1.2,
+        [{"n_items": 6}, {"n_items": 12}, {"model": "lrsm"}, {"model": "lpcm", "n_items": 10}],
+    ),
+    (
+        "DIF by item, the formula misfits",
+        misfit_and_dif,
+        0.5,
+        [{}, {"model": "lpcm", "sizes": (300, 900)}, {"model": "lrsm", "sd": 0.3}],
+    ),
+]
 
 
 def rejected(situation, effect, n_studies, **settings):

@@ -74,21 +74,23 @@ def rasch_family():
     yield Case("Verbal Aggression", verbal, "rsm", tam("RSM"), 20)
     for model in ("lrsm", "mfrm", "lpcm"):
         yield Case("Verbal Aggression", verbal, model, by_design, 20, explained)
-    for shape, target in (((5000, 40, 4), 100), ((100_000, 60, 5), 200)):
+    for shape, target in (((5000, 40, 4), 200), ((100_000, 60, 5), 200)):
         title = f"{shape[0]:,} × {shape[1]}, {shape[2]} categories"
         yield Case(title, simulated(*shape), "pcm", tam("PCM"), target)
-        yield Case(f"{title}, 30% missing", simulated(*shape, missing=0.3), "pcm", tam("PCM"), 10)
+        yield Case(f"{title}, 30% missing", simulated(*shape, missing=0.3), "pcm", tam("PCM"), 30)
 
 
 def slope_models():
-    for size in ((1000, 10), (5000, 40)):
+    for large, size in enumerate(((1000, 10), (5000, 40))):
         title = f"{size[0]:,} × {size[1]}"
         two, four = simulated(*size, 2, slopes=True), simulated(*size, 4, slopes=True)
         for model, tables in (("2pl", two), ("gpcm", four)):
             peers = {"TAM": f'tam.mml.2pl(resp, irtmodel = "{model.upper()}", verbose = FALSE)'}
             peers |= r_mirt({"2pl": "2PL"}.get(model, model)) | {"PyPI mirt": model.upper()}
-            yield Case(title, tables, model, peers, 10)
-        yield Case(title, four, "grm", r_mirt("graded") | {"PyPI mirt": "GRM"}, 10)
+            yield Case(
+                title, tables, model, peers, {"2pl": (4, 10), "gpcm": (10, 20)}[model][large]
+            )
+        yield Case(title, four, "grm", r_mirt("graded") | {"PyPI mirt": "GRM"}, 20 if large else 10)
         yield Case(title, four, "nrm", r_mirt("nominal"), 10)
     science = partial(bundled, "science_assessment")
     yield Case("Science", partial(science, lambda data: data.scored()), "3pl", r_mirt("3PL"), 10)
@@ -106,7 +108,7 @@ def keywords():
     yield Case(
         "Gender by mode", yes_or_no, "lltm",
         {"TAM": by_group} | glmer("gender * mode + (1 | person)"), 10,
-        explained | {"dif": "gender:mode"},
+        explained | {"dif": "gender:mode", "variances": ()},
     )  # fmt: skip
     two_dimensions = "tam.mml(resp, A = A, Q = cbind(1, items$mode == 'Do'), verbose = FALSE)"
     yield Case(
@@ -122,6 +124,11 @@ def keywords():
     yield Case(
         "Item residuals", yes_or_no, "lltm", glmer("(1 | person) + (1 | item)"), 20,
         explained | {"item_residuals": True},
+    )  # fmt: skip
+    by_country = "glmmTMB(score ~ country + (1 | person) + (1 + country | item), long, binomial)"
+    yield Case(
+        "FIMS, residuals by country", partial(bundled, "fims_mathematics"), "lltm",
+        {"glmmTMB": by_country}, 50, {"formula": "1", "item_residuals": "country"},
     )  # fmt: skip
 
 

@@ -4,6 +4,7 @@ suppressPackageStartupMessages({
   library(TAM)
   library(mirt)
   library(lme4)
+  library(glmmTMB)
 })
 arguments <- commandArgs(trailingOnly = TRUE)
 for (path in list.files(arguments[1], full.names = TRUE)) {

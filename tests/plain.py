@@ -7,11 +7,19 @@ from scipy.special import log_softmax, logsumexp
 import eirm_widgets as ew
 
 #: What asks for the textbook model, with one population, and the column of its errors.
-TEXTBOOK_DATA, TEXTBOOK_FIT, TEXTBOOK_ERROR = {}, {}, "se"
+TEXTBOOK_DATA, TEXTBOOK_FIT, TEXTBOOK_ERROR = (
+    {"assignment": "random"},
+    {"variances": ()},
+    "se_model",
+)
 
 
 def textbook_fit(data, model, **keywords):
-    return ew.fit(data, model, **keywords, **(TEXTBOOK_FIT if "dif" in keywords else {}))
+    if "dif" in keywords:
+        keywords |= TEXTBOOK_FIT | {
+            "item_residuals": keywords.get("item_residuals", False) and "item"
+        }
+    return ew.fit(data, model, **keywords)
 
 
 def textbook_data(table, items, persons, categories):

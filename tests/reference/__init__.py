@@ -9,6 +9,8 @@ import eirm_widgets as ew
 
 PAPER = json.loads((Path(__file__).parent / "paper.json").read_text())
 PEERS = json.loads((Path(__file__).parent / "peers.json").read_text())
+#: Models with several variances, from a plain likelihood on a fine grid and from glmmTMB.
+EXTENDED = json.loads((Path(__file__).parent / "extended.json").read_text())
 #: Item parameters as a textbook chapter on polytomous items prints them, from mirt's defaults.
 CHAPTER = json.loads((Path(__file__).parent / "chapter.json").read_text())
 CHAPTER_DATA = Path(__file__).parents[3] / "shared" / "chapter"

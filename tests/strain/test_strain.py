@@ -16,8 +16,6 @@ N_PROBLEMS = 120 * len(MODELS)
 NUDGE = 1e-4
 #: Problems that show a fault of the package. Take each out when that is mended.
 KNOWN_FAULTS = {
-    497: "The curves keep a category that only a rater of infinite leniency gave",
-    908: "DIF sums to 0 over items that only a rater of infinite leniency passed",
     1195: "The search crawls for a long time",
 }
 

@@ -143,7 +143,7 @@ def _residuals_of(fit: Fit) -> set[object]:
 
 
 def tested_effects(restricted: Fit, general: Fit) -> Floats | None:
-    """The sums [sum, effect] of a general fit's effects that a nested one holds at 0, if it is plain."""
+    """The sums of effects [sum, effect] that the nested fit holds at 0, if they can be named."""
     first, others = len(general.item_columns), restricted.columns[len(restricted.item_columns) :]
     on_items = np.empty((0, first))
     if general.item_residuals and restricted.design_matrix.shape[1] < first:

@@ -22,7 +22,7 @@ def read_number(text: str, decimal: str | None = None) -> float | None:
     if not _NUMBER.fullmatch(text):
         # Full-width digits and no-break spaces, but not ² or ½.
         text = "".join(c if c.isnumeric() else unicodedata.normalize("NFKC", c) for c in text)
-        text = text.strip().casefold().replace("−", "-").replace("’", "'")
+        text = text.strip().casefold().replace("−", "-").replace("–", "-").replace("’", "'")
         if grouped := _THOUSANDS.fullmatch(text):
             text = text.replace(grouped[1] or grouped[2], "")
         if not _NUMBER.fullmatch(text):

@@ -59,6 +59,7 @@ DATASETS = {
     ),
     "science_assessment": Dataset(),
     "writing_ratings": Dataset(facets=("rater",)),
+    "fims_mathematics": Dataset(labels=("wrong", "right")),
 }
 
 

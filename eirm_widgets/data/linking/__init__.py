@@ -49,7 +49,8 @@ def decide(
     sets = find_sets(answers, values, person_of_row, facets)
     if sets is None:
         return Linking()
-    met = f"{sets.n_large} sets of persons met different {'raters or other facets' if facets else 'items'}"
+    dealt = "raters or other facets" if facets else "items"
+    met = f"{sets.n_large} sets of persons met different {dealt}"
     one_population = f"{met}, and one population links them"
     if assignment is None and sets.are_nested:
         return Linking()

@@ -83,13 +83,13 @@ def find_sets(
     kind_of_row = (
         class_of_row if blocks is None else distinct(class_of_row, _blocks_met(answers, blocks))[1]
     )
-    of_person = np.zeros(int(person_of_row.max()) + 1, np.uint64)
+    signatures = np.zeros(int(person_of_row.max()) + 1, np.uint64)
     np.add.at(
-        of_person,
+        signatures,
         person_of_row,
         tokens(int(kind_of_row.max()) + 1)[kind_of_row] * (answers.tally.n_answered > 0),
     )
-    of_person = distinct(of_person)[1]
+    of_person = distinct(signatures)[1]
     sizes = np.bincount(of_person)
     if (sizes >= FEWEST_PERSONS).sum() < 2:
         return None

@@ -120,7 +120,7 @@ class Locations:
 
 
 def certain_sides(possible: Flags, items: Ints) -> Ints:
-    """1 for a variant that can get only its item's lowest score, −1 for the top, and otherwise 0."""
+    """1 for a variant that can get only its item's lowest score, −1 for the top, or else 0."""
     of_item = np.zeros((items.max() + 1, possible.shape[1]), bool)
     np.logical_or.at(of_item, items, possible)
     lowest, top = of_item.argmax(axis=1), possible.shape[1] - 1 - of_item[:, ::-1].argmax(axis=1)

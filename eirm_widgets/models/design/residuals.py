@@ -64,7 +64,7 @@ class Residuals:
         return block_diagonal([self.n_items * self.size])[residuals]
 
     def shift_loadings(self, features: Floats, items: Ints) -> Matrix:
-        """[shift, residual], for shifts of these items with these `features` of the random shifts."""
+        """[shift, residual], for shifts of these items with these random `features`."""
         from scipy import sparse
 
         rows, columns = np.nonzero(features)
@@ -84,7 +84,7 @@ class Residuals:
         return covariance[np.ix_(self.component_of_step, self.component_of_step)] * same_item
 
     def degrees_of_freedom(self, span: Floats, answered: Flags) -> Floats:
-        """For each component on the steps: its items, less the effects in `span` that they pay for."""
+        """By component on the steps: its items, less the effects in `span` that they pay for."""
         df = np.zeros(self.n_on_steps)
         for component in np.unique(self.component_of_step[answered]):
             rows = self.component_of_step[answered] == component

@@ -79,7 +79,8 @@ class RandomShift:
             coded = partial(_with_reference, partial(_dif_features, coding, data, block))
         if coded(data)[1].shape[0] > MOST_DIF_GROUPS:
             raise InputError(
-                f"'{':'.join(who)}' makes more than {MOST_DIF_GROUPS} groups, which is too many for item residuals."
+                f"'{':'.join(who)}' makes more than {MOST_DIF_GROUPS} groups, which is too many "
+                "for item residuals."
             )
         first = int(len(names) <= MOST_CORRELATED)
         return cls(partial(_from_column, coded, first), tuple(names[first:]), who, not first)
@@ -332,8 +333,8 @@ def _comparable_items(data: Responses, group_of_row: Ints, features: Floats) -> 
     # A rater whose marks are all at one end says nothing of an item.
     for name in data.facet_names:
         codes = data.facet_values(name).codes
-        above, below = (np.bincount(codes, side) > 0 for side in sides(data))
-        group_of_row[~(above & below)[codes]] = -1
+        varies = np.logical_and(*(np.bincount(codes, side) > 0 for side in sides(data)))
+        group_of_row[~varies[codes]] = -1
     counts = np.array(
         [
             answers.take(np.flatnonzero(group_of_row == group)).tally.counts

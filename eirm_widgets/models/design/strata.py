@@ -67,8 +67,8 @@ class Strata:
         ]
         if not pools and (sizes < fewest).any():
             raise InputError(
-                f"The variance of {listing(np.array(names)[sizes < fewest])} cannot be estimated, as "
-                "nobody there has answers that differ. Merge it with another group."
+                f"The variance of {listing(np.array(names)[sizes < fewest])} cannot be estimated, "
+                "as nobody there has answers that differ. Merge it with another group."
             )
         large = np.flatnonzero(sizes >= max(fewest, np.sort(sizes)[-MOST_STRATA:][0]))
         if len(large) < 2:

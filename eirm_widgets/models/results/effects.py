@@ -92,7 +92,7 @@ class EffectEstimates(PersonEstimates):
         return values + offsets, errors
 
     def wald_statistics(self, weights: Matrix) -> tuple[float, float, int]:
-        """That such sums are all 0: χ² by the model, χ² as tests use it, and the degrees of freedom."""
+        """That such sums are all 0: χ² by the model, χ² as tests use it, and the df."""
         on_coordinates, offsets = self._on_coordinates(weights)
         values, covariance = (
             on_coordinates @ self.solution.coordinates[self._fixed] + offsets,
@@ -145,7 +145,7 @@ class EffectEstimates(PersonEstimates):
         return read_only(estimation.residual_df(self.problem))
 
     def _limit_df_by_random_shifts(self, df: Floats, variances: Floats) -> None:
-        """A group's mean and DIF rest on the items too, if each has its own effect of that group."""
+        """A group's mean and DIF rest on the items too, if each has its own effect of it."""
         n_items, first = self.data.coded.tally.answered.sum(), self.residuals.n_on_steps
         for random in self.shifts.random:
             variance, first = (
@@ -184,7 +184,7 @@ class EffectEstimates(PersonEstimates):
 
     @task("Checking the standard errors")
     def _sandwich_excess(self, weights: Matrix, *, whole: bool) -> Floats:
-        """The sandwich covariance of weighted sums less the model's, or only the diagonal of that."""
+        """The sandwich covariance of weighted sums less the model's, or only its diagonal."""
         solution, objective = self.solution, self.solution.objective
         whitened = (self._on_coordinates(weights)[0] @ solution.root[:, self._fixed].T).T
         if not np.isfinite(whitened).all():

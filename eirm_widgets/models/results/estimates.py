@@ -128,7 +128,7 @@ class Estimates(EffectEstimates):
 
     @property
     def unexplained(self) -> Floats:
-        """The covariance of the residuals on one item's steps by REML, whether or not this fit has residuals."""
+        """The covariance of the residuals on one item's steps, by REML. It may take a fit."""
         laplace = self.with_residuals.laplace
         assert laplace is not None
         return laplace.reml_covariance[

@@ -164,7 +164,8 @@ class Fit(Estimates):
         if np.isnan(chi2):
             raise InputError(
                 f"'{term}' has an effect with no finite estimate or standard error, so it has no "
-                "Wald test. Fit the model without it, and use the likelihood-ratio test of ew.compare."
+                "Wald test. Fit the model without it, and use the likelihood-ratio test "
+                "of ew.compare."
             )
         if not df:
             raise InputError(f"The anchors fix '{term}', so there is nothing to test.")
@@ -228,7 +229,8 @@ class Fit(Estimates):
 
         New `data` are read with the fitted data's original codes. With `use_persons`, EAP and MAP
         take each person's prior mean from the regression. `.attrs["notes"]` says what was used.
-        With several traits, the rows are by person and `dimension`.
+        With several traits, the rows are by person and `dimension`, and the `se` of a WLE is from
+        the test's information alone.
         """
         return scoring.scores(self, data, method, use_persons=use_persons)
 

@@ -214,7 +214,7 @@ class Posterior:
         return scores, sizes, chances, eta
 
     def priors(self, persons: Ints) -> Iterator[tuple[Floats, Floats]]:
-        """For each kind of these persons: how many are at each node, and the answers' chances there.
+        """For each kind of these persons: how many are at each node, and the chances there.
 
         They must have one row each. The chances are [item, category, node].
         """

@@ -55,7 +55,11 @@ class Solved:
         """The deviance without item residuals if the steps had these weights, or NaN."""
         problem = self.problem.with_design(Design(weights, list))
         start, layout = problem.start(), self.problem.layout
-        if self.solution.limit is None and problem.limit is None and self.variance > 0.01:
+        if (
+            self.solution.limit is None
+            and problem.limit is None
+            and np.abs(self.solution.coordinates[layout.cholesky]).min() > 0.1
+        ):
             steps = self.solution.parameters[: len(weights)]
             start = np.append(
                 steps @ problem.items.basis,
