@@ -27,7 +27,7 @@ from eirm_widgets.data.tables.long import Layout, split_long
 from eirm_widgets.data.tables.persons import Persons, same_values
 from eirm_widgets.data.tables.rows import Rows
 from eirm_widgets.data.tables.selection import positions, rows_of
-from eirm_widgets.data.tables.wide import Choices, split_answers
+from eirm_widgets.data.tables.wide import Choices, marked_as_items, split_answers
 from eirm_widgets.display import as_html, as_text
 from eirm_widgets.errors import InputError, listing
 
@@ -176,7 +176,8 @@ class Responses:
         scores = self._coded.scores
         blank = scores == UNANSWERED
         values = np.where(blank, np.nan, scores) if blank.any() else scores.astype(int)
-        return pd.DataFrame(values, self._rows.labels, list(self._names), copy=False)
+        table = pd.DataFrame(values, self._rows.labels, list(self._names), copy=False)
+        return marked_as_items(table)
 
     @property
     def items(self) -> pd.DataFrame:

@@ -210,3 +210,10 @@ def test_a_slip_of_the_keys_is_named_and_costs_no_item(read):
     table = rated()
     table.iloc[3, 1] = 44
     assert cured(read, table, "missing").answers.isna().sum().sum() == 1
+
+
+def test_the_answers_of_responses_are_read_as_items_again():
+    steps = {f"item{n}": [-0.5, 0.5] for n in range(1, 7)} | {"narrow": [1, -1], "wide": [-2, 2]}
+    table = ew.simulate(steps=steps, n_persons=300, seed=0).answers
+    changed = table.drop(columns="wide").assign(age=np.arange(300) % 50 + 20)[10:]
+    assert ew.Responses(changed).answers.columns.tolist() == list(steps)[:-1]

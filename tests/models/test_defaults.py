@@ -213,8 +213,11 @@ def test_the_formulas_misfit_is_no_dif_on_the_conspiracist_data():
 
 def test_agreement_counts_no_residual_as_explained():
     data = ew.load_dataset("verbal_aggression")
-    comparison = ew.compare(ew.fit(data, "pcm"), ew.fit(data, "lpcm", "1", item_residuals=True))
-    assert comparison.agreement.iloc[0, 1] == pytest.approx(0.34, abs=0.01)
+    pcm = ew.fit(data, "pcm")
+    comparison = ew.compare(pcm, ew.fit(data, "lpcm", "1", item_residuals=True))
+    # Without a property, only the step's number explains anything.
+    by_step = abs(pcm.steps["difficulty"].corr(pcm.steps["step"]))
+    assert comparison.agreement.iloc[0, 1] == pytest.approx(by_step)
 
 
 def two_forms(gap, common=5, n=400, seed=0):
@@ -249,9 +252,10 @@ def test_what_is_declared_holds():
     assert ew.Responses(alike, assignment="groups").linking.labels[1].startswith("2: 22 items")
     assert ew.Responses(two_forms(1.5)[0], assignment="random").linking.set_of_person is None
     unlinked = two_forms(0.0, common=0)[0]
-    assert "only if they were assigned at random" in repr(ew.fit(ew.Responses(unlinked), "rasch"))
-    with pytest.raises(ew.InputError, match="share no item"):
-        ew.fit(ew.Responses(unlinked, assignment="groups"), "rasch")
+    assert ew.fit(ew.Responses(unlinked, assignment="random"), "rasch").converged
+    for assignment in (None, "groups"):
+        with pytest.raises(ew.InputError, match='share no item.*assignment=.random'):
+            ew.fit(ew.Responses(unlinked, assignment=assignment), "rasch")
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -39,10 +39,12 @@ def test_the_lpcm_with_anger_and_gender(data):
 
 def test_the_lltm_with_gender_by_mode(data):
     key = "verbal_aggression 0|1,2 lltm, male and male:Do"
-    fit, peer = ew.fit(data.dichotomize(), "lltm", FORMULA, dif="gender:mode"), PEERS[key]
+    fit = ew.fit(data.dichotomize(), "lltm", FORMULA, dif="gender:mode", variances=())
+    peer = PEERS[key]
     *items, male, crossed = peer["effects_as_difficulty"].values()
     assert_matches(fit, key, [*items, crossed, -male])
-    assert_allclose(fit.effects.se[[0, 1, 2, 3, 4, 6, 5]], list(peer["se"].values()), atol=0.005)
+    errors = fit.effects.se_model[[0, 1, 2, 3, 4, 6, 5]]
+    assert_allclose(errors, list(peer["se"].values()), atol=0.005)
     labels = fit.effects[["kind", "term", "level"]][5:].to_numpy().tolist()
     assert labels == [["dif", "gender:mode", "M:Do"], ["person", "gender", "M"]]
 
@@ -86,8 +88,8 @@ def rated(seed, n_persons=150, n_raters=4):
 
 
 def test_everything_at_once_is_the_peak_of_a_plain_likelihood():
-    data = rated(0)
-    fit = ew.fit(data, "lpcm", "x", persons="z", dif="g:x")
+    data = rated(0).with_assignment("random")
+    fit = ew.fit(data, "lpcm", "x", persons="z", dif="g:x", variances=())
     person, rater = data.answers.index.codes
     is_m, z, nodes = (
         (data.persons.g == "m").to_numpy(),
@@ -112,7 +114,7 @@ def test_everything_at_once_is_the_peak_of_a_plain_likelihood():
     assert fit.deviance == pytest.approx(2 * half_deviance(peak), abs=1e-4)
     assert_allclose(plain.numerical_gradient(half_deviance, peak), 0, atol=2e-3)
     errors = np.sqrt(np.linalg.inv(plain.numerical_hessian(half_deviance, peak)).diagonal())
-    assert_allclose(effects.se, errors[:-1], rtol=1e-3)
+    assert_allclose(effects.se_model, errors[:-1], rtol=1e-3)
     table = ew.observed_proportions(fit, "i1", 1)
     assert_allclose(table.observed, table.expected, atol=0.08)
 
@@ -181,7 +183,7 @@ def test_dif_tests_hold_their_level_when_groups_differ_only_in_their_mean():
 def test_dif_and_the_groups_mean_are_recovered_and_nested():
     data = two_groups(0, 0.5, 40_000)
     keywords = [{}, {"persons": "g"}, {"dif": "g:x"}, {"dif": "g:item"}]
-    fits = [ew.fit(data, "rasch", **each) for each in keywords]
+    fits = [ew.fit(data, "rasch", variances=(), **each) for each in keywords]
     assert_allclose(fits[2].effects.estimate[-2:], [0.5, 0.8], atol=0.05)
     assert_allclose(fits[3].effects.estimate[-11:], [-0.25, 0.25] * 5 + [0.55], atol=0.07)
     assert ew.compare(*fits, names="abcd").tests.df.tolist() == [1, 2, 10, 1, 9, 8]

@@ -56,11 +56,6 @@ def decide(
         return Linking()
     p, inflation = evidence(sets)
     differ = p < CLEAR / sets.n_large
-    if inflation > UNLINKED and assignment is None:
-        return Linking(
-            note=f"{one_population}, as they share too little to be compared. That is right only "
-            "if they were assigned at random."
-        )
     if assignment == "groups":
         reason = "as you declared"
     elif not differ and inflation < THIN and (p >= DOUBTFUL or inflation < THINNISH):

@@ -127,17 +127,14 @@ def _blocks(answers: Answers) -> Ints | None:
         (sample + tokens(len(sample)) % np.uint64(1 + answers.n_rows // _SAMPLE)).astype(np.int64)
     )
     sample = sample[sample < answers.n_rows]
-    answered = (answers.take(sample[answers.tally.n_answered[sample] > 0]).table >= 0).astype(
-        np.float32
-    )
-    shares = answered.mean(axis=0) if len(answered) else np.zeros(answers.n_items, np.float32)
-    spreads = np.sqrt(shares * (1 - shares))
-    spreads[np.minimum(shares, 1 - shares) * len(answered) < FEWEST_PERSONS / 2] = np.inf
-    correlations = (
-        (answered.T @ answered / max(len(answered), 1) - np.outer(shares, shares))
-        / spreads
-        / spreads[:, None]
-    )
+    table = answers.take(sample[answers.tally.n_answered[sample] > 0]).table >= 0
+    counts = table.sum(axis=0)
+    varied = np.flatnonzero(np.minimum(counts, len(table) - counts) >= FEWEST_PERSONS / 2)
+    if not len(varied):
+        return None
+    answered = table[:, varied].astype(np.float32)
+    answered = (answered - answered.mean(axis=0)) / answered.std(axis=0)
+    correlations = answered.T @ answered / len(answered)
     np.fill_diagonal(correlations, 0)
     best = correlations.max(axis=1)
     least = max(TOGETHER, 5 / np.sqrt(len(answered) + 1))
@@ -146,8 +143,10 @@ def _blocks(answers: Answers) -> Ints | None:
     from scipy.sparse import csgraph, csr_array
 
     together = correlations >= np.maximum(least, NEARLY_BEST * np.sqrt(np.outer(best, best)))
-    blocks = csgraph.connected_components(csr_array(together), directed=False)[1]
-    return np.where(together.any(axis=1), blocks, -1)
+    components = csgraph.connected_components(csr_array(together), directed=False)[1]
+    blocks = np.full(answers.n_items, -1)
+    blocks[varied] = np.where(together.any(axis=1), components, -1)
+    return blocks
 
 
 def _blocks_met(answers: Answers, blocks: Ints) -> Ints:

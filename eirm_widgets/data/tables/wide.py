@@ -1,5 +1,6 @@
 """Splits a table with the items in columns into answers and person variables."""
 
+import json
 from collections.abc import Mapping
 from os import PathLike
 from typing import Any, NamedTuple
@@ -62,6 +63,12 @@ class Chosen(NamedTuple):
     items: list[str]
     notes: tuple[str, ...] = ()
     totals: tuple[str, ...] = ()
+
+
+def marked_as_items(table: pd.DataFrame) -> pd.DataFrame:
+    """Its columns are then read as items again. The mark is text, which pandas copies for free."""
+    table.attrs["items"] = json.dumps(table.columns.tolist())
+    return table
 
 
 def split_answers(
@@ -176,8 +183,9 @@ def _likely_items(table: Columns, choices: Choices, labels: ValueLabels) -> Chos
     if not labels and are_plain_series(table):
         return Chosen(names)
     stated = matched(choices.categories, names) if isinstance(choices.categories, Mapping) else []
+    stated = [*stated, *json.loads(table.frame.attrs.get("items", "[]"))]
     absent = absent_codes(names, choices.categories, choices.missing)
-    roles = column_roles(table, absent, stated, labels)
+    roles = column_roles(table, absent, set(stated), labels)
     # Outside a series, a person's or a rater's number may look like an answer.
     loose = table.without([*series_of(tuple(names)), *stated])
     if loose.places:
