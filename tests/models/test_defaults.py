@@ -254,7 +254,7 @@ def test_what_is_declared_holds():
     unlinked = two_forms(0.0, common=0)[0]
     assert ew.fit(ew.Responses(unlinked, assignment="random"), "rasch").converged
     for assignment in (None, "groups"):
-        with pytest.raises(ew.InputError, match='share no item.*assignment=.random'):
+        with pytest.raises(ew.InputError, match=r"share no item.*assignment=.random"):
             ew.fit(ew.Responses(unlinked, assignment=assignment), "rasch")
 
 
