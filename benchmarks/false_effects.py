@@ -123,6 +123,20 @@ def items_with_dif(random, effect, n=800, n_items=20, sd=0.4):
     return [fit.test("group:kind")["p"]]
 
 
+def dif_left_out(random, effect, n=800, n_items=24, correlation=-0.6):
+    """`other` has DIF that the model lacks, and `effect` on difficulty."""
+    theta, group, persons = two_groups(random, (n, n))
+    items = properties(n_items).assign(other=np.arange(n_items) // 2 % 2)
+    own, shifts = random.multivariate_normal(
+        [0, 0], [[1, correlation], [correlation, 1]], n_items
+    ).T
+    eta = theta[:, None] - 0.6 * own - effect * items["other"].to_numpy()
+    answers = draw(random, eta - np.outer(group, 0.3 * shifts + 0.5 * items["other"]))
+    data = ew.Responses(answers, items, persons)
+    fit = ew.fit(data, "lltm", "kind + other", dif="group:kind", item_residuals=True)
+    return [fit.test("other")["p"]]
+
+
 def few_items(random, effect, n_items=8, model="lltm", n=400):
     items = properties(n_items)
     eta = random.normal(size=(n, 1)) - random.normal(effect * items["kind"], 0.6)
@@ -188,6 +202,7 @@ SITUATIONS = [
         0.6,
         [{}, {"n_items": 10, "n": 400, "sd": 0.6}],
     ),
+    ("A property's effect, its DIF left out", dif_left_out, 0.8, [{}, {"correlation": 0.0}]),
     (
         "`compare` with residuals",
         few_items,

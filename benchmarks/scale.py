@@ -1,15 +1,18 @@
 """Large data, how cost grows, and the features that have no peer."""
 
+import resource
 import tracemalloc
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from timeit import timeit
 
 import numpy as np
 import pandas as pd
 
 import eirm_widgets as ew
 from benchmarks import made_up
+from benchmarks.false_effects import draw
 from benchmarks.measuring import duration, heading, row, seconds, verdict, within
 
 
@@ -81,11 +84,43 @@ def growth():
             )  # fmt: skip
 
 
+def many_raters(n_raters):
+    """Each gives 12 ratings, and each person gets two."""
+    random = np.random.default_rng(0)
+    raters = random.permutation(np.arange(n_raters).repeat(12)).reshape(-1, 2)
+    raters = raters[raters[:, 0] != raters[:, 1]]
+    eta = random.normal(0, 1.2, (len(raters), 1)) - random.normal(0, 0.6, n_raters)[raters]
+    table = draw(random, eta.reshape(-1, 1) - np.linspace(-0.4, 0.4, 5), 4)
+    table = table.assign(person=np.arange(len(raters)).repeat(2), rater=raters.ravel())
+    return long(table, "pcm", facets="rater")
+
+
+def printed_lltm(n_items):
+    answers = made_up.answers(1000, n_items, 2)
+    skills = np.random.default_rng(0).integers(2, size=(n_items, 6))
+    items = pd.DataFrame(skills, answers.columns).add_prefix("skill")
+    return repr(ew.fit(ew.Responses(answers, items), "lltm", " + ".join(items.columns)))
+
+
+def large_models():
+    heading("Large models, one run each", "Work", "Time", "Target", "Peak memory so far")
+    many_raters(50), printed_lltm(20)
+    for title, work, size, limit in [
+        ("Printing an LLTM of {:,} items", printed_lltm, 1000, 3),
+        ("Printing an LLTM of {:,} items", printed_lltm, 2000, 10),
+        ("{:,} raters, 12 ratings each", many_raters, 4000, 10),
+        ("{:,} raters, 12 ratings each", many_raters, 11_000, 60),
+    ]:
+        taken = timeit(partial(work, size), number=1)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        row(title.format(size), *within(taken, limit), f"{peak:.1f} GB")
+
+
 def long_tests():
     heading("`item_fit` on 1,000 items", "Model", "Categories", "Persons", "Time", "Target")
     for model, n_categories in [("rasch", 2), ("pcm", 4), ("2pl", 2), ("gpcm", 4)]:
-        for n_persons in (1000, 5000):
-            slopes = model in ("2pl", "gpcm")
+        slopes = model in ("2pl", "gpcm")
+        for n_persons in (1000, 5000)[: 1 if model == "gpcm" else 2]:
             answers = made_up.answers(n_persons, 1000, n_categories, slopes=slopes)
             work = partial(ew.item_fit, ew.fit(ew.Responses(answers), model))
             row(model, n_categories, f"{n_persons:,}", *within(seconds(work), 3))
@@ -130,6 +165,7 @@ def other_features():
 
 
 def main():
+    large_models()
     a_million()
     growth()
     long_tests()

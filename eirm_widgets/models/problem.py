@@ -252,7 +252,8 @@ def _residual_terms(data: Responses, spec: Spec, dif: dict[Term, list[Term]]) ->
 
 
 def _residuals(data: Responses, spec: Spec, persons: PersonSide) -> Residuals:
-    return Residuals.of(data, persons.shifts.random, per_step=spec.entry.residual_per_step)
+    per_step, named = spec.entry.residual_per_step, spec.residual_variable is not None
+    return Residuals.of(data, persons.shifts.random, per_step=per_step, correlated=named)
 
 
 def _linear_limit(items: LinearItems, persons: PersonSide) -> tuple[Limit | None, Variants]:

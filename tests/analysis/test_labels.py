@@ -36,7 +36,7 @@ def test_formulas_and_residuals_are_named():
     plain = ew.fit(DATA, "lltm", "mode")
     assert names(plain, ew.fit(DATA, "lltm", "behavior")) == ["lltm: mode", "lltm: behavior"]
     fits = [plain, plain.with_residuals, plain.refit(item_residuals="gender")]
-    assert labels(fits) == ["LLTM", "LLTM + residuals", "LLTM + residuals (by gender)"]
+    assert labels(fits) == ["LLTM", "LLTM + residuals", "LLTM + residuals (by gender, correlated)"]
     assert names(plain, plain) == ["lltm (1)", "lltm (2)"]
 
 

@@ -12,6 +12,7 @@ from scipy.stats import binom
 import eirm_widgets as ew
 from benchmarks import false_effects as study
 from benchmarks import made_up
+from eirm_widgets.analysis.diagnostics.shifted_groups import shifted_groups
 from tests import plain
 from tests.reference import EXTENDED
 
@@ -292,3 +293,27 @@ def test_randomly_dealt_booklets_keep_one_population():
     answers, booklet = made_up.answers(2800, 70, 2), np.arange(2800) % 7
     data = ew.Responses(answers.where((np.arange(70) // 10 - booklet[:, None]) % 7 < 2))
     assert data.linking.note.startswith("7 sets of persons met different items, and one")
+
+
+def test_residuals_by_group_correlate_only_if_the_group_is_named():
+    data = ew.load_dataset("verbal_aggression").dichotomize()
+    alone, apart, correlated = (
+        ew.fit(data, "lltm", "mode + behavior", dif="gender:mode", item_residuals=each)
+        for each in ("item", True, "gender")
+    )
+    # Behavior has DIF that the model lacks.
+    assert_allclose(apart.effects["estimate"][2:4], alone.effects["estimate"][2:4], atol=0.1)
+    assert apart.residual_variance.iloc[0, 1] == 0 != correlated.residual_variance.iloc[0, 1]
+    assert "Any DIF by 'behavior' leaks" in repr(correlated)
+    test = ew.compare(apart, correlated).tests.iloc[0]
+    assert (test.df, test.boundary) == (1, False)
+
+
+def test_a_groups_curves_have_each_items_own_shift():
+    data = ew.load_dataset("verbal_aggression").dichotomize()
+    fit = ew.fit(data, "lltm", "mode + behavior", dif="gender:mode", item_residuals=True)
+    classes, shift_at = fit.shifts_in(data)
+    man = np.flatnonzero(data.persons["gender"] == "M")[0]
+    fitted = shift_at(np.full(24, classes.of_row[man]), np.arange(24))
+    assert len(np.unique(fitted.round(6))) > 2
+    assert_allclose(shifted_groups(fit)["gender M"].shifts, fitted, atol=1e-9)

@@ -94,6 +94,8 @@ def _parts(fit: Fit) -> dict[str, Hashable]:
     """By keyword, what is in force, be it by default."""
     parts: dict[str, Hashable] = {name: getattr(fit.spec, name) for name in KEYWORDS}
     parts["item_residuals"] = ", ".join(residual_variables(fit))
+    if fit.item_residuals and fit.residuals.correlated:
+        parts["item_residuals"] = f"{parts['item_residuals']}, correlated"
     parts["facets"] = ", ".join(fit.spec.facets_of(fit.data))
     parts["variances"] = fit.strata and ", ".join(fit.strata.variables)
     return {

@@ -45,6 +45,8 @@ def on_boundary(restricted: Fit, general: Fit) -> bool:
 def _random_parts_fit(restricted: Fit, general: Fit) -> bool:
     if not _residuals_of(restricted) <= _residuals_of(general):
         return False
+    if restricted.item_residuals and restricted.residuals.correlated > general.residuals.correlated:
+        return False
     if restricted.strata is not None:
         inner, outer = (fit.stratum_of(fit.data) for fit in (restricted, general))
         if len(distinct(inner, outer)[0]) > outer.max() + 1:

@@ -7,7 +7,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from eirm_widgets.core.compiled import Flags, Floats, Ints
-from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError, listing
 from eirm_widgets.models.design.shifts import Shift
 from eirm_widgets.models.results.fitted import Fit
@@ -40,7 +39,7 @@ def shifted_groups(fit: Fit) -> dict[str, ShiftedGroup]:
         _groups[fit] = {
             name: group
             for shift, rows in effect_rows(fit)
-            for name, group in _groups_of(fit.data, shift, fit.model_estimates[0][rows])
+            for name, group in _groups_of(fit, shift, fit.model_estimates[0][rows])
         }
     return _groups[fit]
 
@@ -61,23 +60,33 @@ def effect_rows(fit: Fit) -> Iterator[tuple[Shift, slice]]:
         first += len(shift.columns)
 
 
-def _groups_of(
-    data: Responses, shift: Shift, estimates: Floats
-) -> Iterator[tuple[str, ShiftedGroup]]:
+def _groups_of(fit: Fit, shift: Shift, estimates: Floats) -> Iterator[tuple[str, ShiftedGroup]]:
     if not shift.columns:
         return
+    data = fit.data
     class_of_row, features = shift.features(data)
+    first_rows = np.unique(class_of_row, return_index=True)[1]
     table = shift.table(features, np.nan_to_num(estimates, posinf=FAR, neginf=-FAR))
     kind, variable = shift.columns[0].kind, shift.columns[0].term
     names = [f"{variable} {column.level}" for column in shift.columns]
     if kind == "dif":
         who = shift.variables
-        members = data.person_of_row[np.unique(class_of_row, return_index=True)[1]]
+        members = data.person_of_row[first_rows]
         values = data.persons[list(who)].iloc[members].astype(str).to_numpy()
         variable = ":".join(who)
         names = [", ".join(map(" ".join, zip(who, row, strict=True))) for row in values]
+    shifts = table[:, shift.item_kinds] + _residuals(fit, shift, first_rows)
     for own in np.lexsort(features.T) if kind == "dif" else range(len(table)):
-        yield (
-            names[own],
-            ShiftedGroup(kind, variable, table[own, shift.item_kinds], class_of_row, int(own)),
-        )
+        yield names[own], ShiftedGroup(kind, variable, shifts[own], class_of_row, int(own))
+
+
+def _residuals(fit: Fit, shift: Shift, rows: Ints) -> Floats | float:
+    """[row, item]: the items' own effects of a shift's variables, as `.steps` has residuals too."""
+    estimates = fit.solution.coordinates[fit.problem.layout.size :]
+    by_item, first = estimates.reshape(len(fit.data.item_names), -1), fit.residuals.n_on_steps
+    for random in fit.shifts.random if fit.item_residuals else ():
+        if random.variables == shift.variables:
+            of_row, features = random.features(fit.data)
+            return features[of_row[rows]] @ by_item[:, first : first + len(random.labels)].T
+        first += len(random.labels)
+    return 0.0

@@ -1,11 +1,8 @@
 """Estimates that lie on a boundary, which a table or figure must not pass off as ordinary."""
 
-import numpy as np
-
-from eirm_widgets.core.families.slopes import LARGEST_GUESS, STEEPEST
 from eirm_widgets.models.design.slope_items import SlopeItems
 from eirm_widgets.models.results.fitted import Fit
-from eirm_widgets.models.results.notes import FLAT
+from eirm_widgets.models.results.notes import at_bounds
 
 MARK = "‡"
 
@@ -15,12 +12,8 @@ def items_at_bounds(fit: Fit) -> dict[str, str]:
     items = fit.problem.items
     if not isinstance(items, SlopeItems):
         return {}
-    roles, values, errors = items.roles, fit.curves.parameters, np.zeros(len(items.roles))
-    errors[items.free] = np.linalg.norm(fit.solution.root[:, : items.size], axis=0)
-    at_bound = {
-        "slope": (roles == "a") & ((np.abs(values) >= STEEPEST) | (errors > FLAT)),
-        "guessing": (roles == "g") & ((values <= 0) | (values >= LARGEST_GUESS)),
-    }
+    steep, no_guessing, most_guessing = at_bounds(fit, items)
+    at_bound = {"slope": steep, "guessing": no_guessing | most_guessing}
     names: dict[str, list[str]] = {}
     for name, marked in at_bound.items():
         for item in items.items_with(marked):

@@ -20,11 +20,17 @@ class Residuals:
     item_of_step: Ints
     component_of_step: Ints
     shifts: Sequence[RandomShift]
+    #: Whether the shifts correlate with the steps' residuals. If so, DIF by a property that the
+    #: model leaves out leaks into that property's effect on difficulty.
+    correlated: bool
 
     @classmethod
-    def of(cls, data: Responses, shifts: Sequence[RandomShift], *, per_step: bool) -> "Residuals":
+    def of(
+        cls, data: Responses, shifts: Sequence[RandomShift], *, per_step: bool, correlated: bool
+    ) -> "Residuals":
         items, steps = data.step_layout
-        return cls(len(data.item_names), items, (steps - 1) * per_step, shifts)
+        correlated &= not all(shift.independent for shift in shifts)
+        return cls(len(data.item_names), items, (steps - 1) * per_step, shifts, correlated)
 
     @cached_property
     def n_on_steps(self) -> int:
@@ -46,15 +52,16 @@ class Residuals:
     def pattern(self) -> Ints:
         """Which parameter each cell of one item's Cholesky factor is, or −1 for a 0."""
         pattern, first = np.full((self.size, self.size), -1), self.n_on_steps
-        correlated = [*range(first)]
+        blocks = [[*range(first)], []]
         for shift in self.shifts:
             places, first = np.arange(first, first + len(shift.labels)), first + len(shift.labels)
             if shift.independent:
                 pattern[places, places] = pattern.max() + 1
             else:
-                correlated += places.tolist()
-        rows, columns = np.array(correlated)[np.array(np.tril_indices(len(correlated)))]
-        pattern[rows, columns] = pattern.max() + 1 + np.arange(len(rows))
+                blocks[0 if self.correlated else 1] += places.tolist()
+        for block in blocks:
+            rows, columns = np.array(block, int)[np.array(np.tril_indices(len(block)))]
+            pattern[rows, columns] = pattern.max() + 1 + np.arange(len(rows))
         return pattern
 
     @cached_property

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from eirm_widgets.core.compiled import Flags
 from eirm_widgets.core.families.slopes import GRADED, LARGEST_GUESS, STEEPEST
 from eirm_widgets.core.integration.normal import LARGEST_SD
 from eirm_widgets.errors import listing
@@ -33,6 +34,14 @@ def notes(fit: Estimates) -> Iterator[str]:
             "DIF by item also takes up whatever the formula misses about an item. To test items "
             "for DIF, leave out item_residuals=False."
         )
+    if fit.item_residuals and fit.residuals.correlated:
+        with_dif = {name for shift in fit.shifts.terms for name in shift.properties}
+        properties = (name for column in fit.item_columns for name in column.factors)
+        if left := [name for name in dict.fromkeys(properties) if name not in {*with_dif, "step"}]:
+            yield (
+                f"Any DIF by {listing(left)} leaks into the effects, through the residuals' "
+                "correlation. Add it to dif=."
+            )
     if fit.solution.limit is not None:
         shifts = fit.model_estimates[0][len(fit.item_columns) :]
         for column, value in zip(fit.shifts.columns, shifts, strict=False):
@@ -89,18 +98,23 @@ def _on_steps(fit: Estimates) -> Iterator[str]:
         )
 
 
+def at_bounds(fit: Estimates, items: SlopeItems) -> tuple[Flags, Flags, Flags]:
+    """Which parameters are slopes that run away, guessing at 0, and guessing at its most."""
+    roles, values, errors = items.roles, fit.curves.parameters, np.zeros(len(items.roles))
+    errors[items.free] = np.linalg.norm(fit.solution.root[:, : items.size], axis=0)
+    steep, guesses = (np.abs(values) >= STEEPEST) | (errors > FLAT), roles == "g"
+    return steep & (roles == "a"), guesses & (values <= 0), guesses & (values >= LARGEST_GUESS)
+
+
 def _on_slopes(fit: Estimates, items: SlopeItems) -> Iterator[str]:
     if explains_everything(fit.problem, fit.solution):
         yield "The person variables leave θ no variance. Use the Rasch family."
-    roles, values, errors = items.roles, fit.curves.parameters, np.zeros(len(items.roles))
-    errors[items.free] = np.linalg.norm(fit.solution.root[:, : items.size], axis=0)
+    steep, no_guessing, most_guessing = at_bounds(fit, items)
     findings = {
-        "Guessing is 0, on its boundary, for {}.": (roles == "g") & (values <= 0),
-        f"Guessing is held at {LARGEST_GUESS} for {{}}.": (roles == "g")
-        & (values >= LARGEST_GUESS),
+        "Guessing is 0, on its boundary, for {}.": no_guessing,
+        f"Guessing is held at {LARGEST_GUESS} for {{}}.": most_guessing,
         f"{RUNAWAY} for {{}}: the data prefer a curve that is a step. It is held near "
-        f"{STEEPEST:g}, so do not report its size.": (roles == "a")
-        & ((np.abs(values) >= STEEPEST) | (errors > FLAT)),
+        f"{STEEPEST:g}, so do not report its size.": steep,
     }
     for note, marked in findings.items():
         if marked.any():
