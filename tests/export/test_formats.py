@@ -14,8 +14,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import eirm_widgets as ew
 from eirm_widgets.analysis.export import prose
+from eirm_widgets.analysis.export.analysis import Analysis
 from eirm_widgets.analysis.export.figures import draw, figure_names
-from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import named_table, table_names
 from eirm_widgets.core.stopping import stoppable
 from eirm_widgets.errors import Stopped

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 
 import eirm_widgets as ew
 from eirm_widgets.analysis.export import prose
+from eirm_widgets.analysis.export.analysis import Analysis
 from eirm_widgets.analysis.export.figures import draw
-from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import named_table
 
 VERBAL = ew.load_dataset("verbal_aggression")

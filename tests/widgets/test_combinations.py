@@ -5,8 +5,8 @@ import pytest
 from scipy.special import softmax
 
 import eirm_widgets as ew
+from eirm_widgets.analysis.export.analysis import Analysis
 from eirm_widgets.analysis.export.figures import draw
-from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import named_table
 from eirm_widgets.models.catalog import MODELS
 from eirm_widgets.models.spec import KEYWORDS

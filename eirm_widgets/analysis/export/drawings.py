@@ -13,9 +13,9 @@ from eirm_widgets.analysis.comparison.labels import labels, shared_tags
 from eirm_widgets.analysis.comparison.step_agreement import StepAgreement, step_agreement
 from eirm_widgets.analysis.diagnostics.item_curves import conditions, observed_points
 from eirm_widgets.analysis.diagnostics.precision import theta_range
+from eirm_widgets.analysis.export.analysis import Analysis
 from eirm_widgets.analysis.export.boundaries import MARK, items_at_bounds
 from eirm_widgets.analysis.export.printing import number, printable
-from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import main_effects
 from eirm_widgets.analysis.study.other_items import SUFFIX, has_other_items
 from eirm_widgets.core.stopping import stop_if_asked

@@ -9,10 +9,10 @@ import matplotlib
 import matplotlib.style
 from matplotlib.figure import Figure
 
+from eirm_widgets.analysis.export.analysis import Analysis
 from eirm_widgets.analysis.export.boundaries import cautions
 from eirm_widgets.analysis.export.drawings import DRAWINGS
 from eirm_widgets.analysis.export.printing import printable
-from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import main_effects, shows_effects
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.errors import InputError, listing

@@ -6,12 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from eirm_widgets.analysis.export import saved
+from eirm_widgets.analysis.export.analysis import Analysis, Source
 from eirm_widgets.analysis.export.figures import draw, figure_names, render
 from eirm_widgets.analysis.export.files import FilePath, file_format, write_whole
 from eirm_widgets.analysis.export.latex import as_latex
 from eirm_widgets.analysis.export.printing import Table, plain_table
 from eirm_widgets.analysis.export.program import program
-from eirm_widgets.analysis.export.recipe import Analysis, Source
 from eirm_widgets.analysis.export.report import report
 from eirm_widgets.analysis.export.spreadsheets import as_csv, as_excel
 from eirm_widgets.analysis.export.tables import main_tables, named_table, table_names

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.analysis.export import script
+from eirm_widgets.analysis.export.analysis import Analysis
 from eirm_widgets.analysis.export.literals import literal
 from eirm_widgets.analysis.export.person_script import vouching
-from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import shows_effects
 from eirm_widgets.analysis.study.spec_names import names_in
 from eirm_widgets.core.answers import AnswerList

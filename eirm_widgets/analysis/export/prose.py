@@ -7,8 +7,8 @@ import numpy as np
 
 from eirm_widgets.analysis.comparison import likelihood_ratio
 from eirm_widgets.analysis.comparison.labels import residual_variables
+from eirm_widgets.analysis.export.analysis import Analysis
 from eirm_widgets.analysis.export.printing import number
-from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import called, reference_levels
 from eirm_widgets.analysis.study.other_items import effects_with_other_items, has_other_items
 from eirm_widgets.core.compiled import Floats

@@ -5,9 +5,9 @@ from base64 import b64encode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from eirm_widgets.analysis.export import prose
+from eirm_widgets.analysis.export.analysis import Analysis
 from eirm_widgets.analysis.export.figures import draw, figure_names, first_items, render
 from eirm_widgets.analysis.export.printing import printable
-from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import called, main_tables
 from eirm_widgets.analysis.study.other_items import effects_with_other_items, has_other_items
 

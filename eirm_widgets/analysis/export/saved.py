@@ -11,9 +11,9 @@ from typing import Any, BinaryIO
 
 import pandas as pd
 
+from eirm_widgets.analysis.export.analysis import Analysis, Source
 from eirm_widgets.analysis.export.files import FilePath, file_format, write_whole, zipped
 from eirm_widgets.analysis.export.frames import decode_table, encode_table, plain
-from eirm_widgets.analysis.export.recipe import Analysis, Source
 from eirm_widgets.analysis.export.saved_scores import PLACES, SCORES, decode_scores, encode_scores
 from eirm_widgets.analysis.study.lineup import is_slow
 from eirm_widgets.analysis.study.person_edits import kept_despite_doubt

@@ -8,6 +8,7 @@ import pandas as pd
 
 from eirm_widgets.analysis.diagnostics.fit_statistics import item_fit
 from eirm_widgets.analysis.diagnostics.item_curves import conditions
+from eirm_widgets.analysis.export.analysis import Analysis
 from eirm_widgets.analysis.export.boundaries import MARK, cautions, is_on_boundary, items_at_bounds
 from eirm_widgets.analysis.export.printing import (
     Table,
@@ -16,7 +17,6 @@ from eirm_widgets.analysis.export.printing import (
     number,
     plain_table,
 )
-from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.study.other_items import (
     SUFFIX,
     effects_with_other_items,

@@ -5,9 +5,9 @@ from functools import partial
 
 import traitlets
 
+from eirm_widgets.analysis.export.analysis import Analysis
 from eirm_widgets.analysis.export.figures import figure_names, first_items
 from eirm_widgets.analysis.export.formats import contents
-from eirm_widgets.analysis.export.recipe import Analysis
 from eirm_widgets.analysis.export.tables import table_names
 from eirm_widgets.widgets.bundle import bundle
 from eirm_widgets.widgets.state.control_names import widget_message
