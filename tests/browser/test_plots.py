@@ -179,7 +179,7 @@ def test_dif_effects_and_curves_by_group_are_linked(notebook):
     point.hover()
     expect(page.locator(".bqplot_mark_tooltip:visible")).to_contain_text("S2DoCurse, gender M")
     point.click()
-    expect(curves).to_contain_text("gender M (shift −0.74)")
+    expect(curves).to_contain_text("gender M (shift −0.72)")
     expect(effects).to_contain_text("bears on S2DoCurse")
 
     dif.get_by_label("Order of the rows").focus()

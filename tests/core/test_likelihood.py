@@ -81,7 +81,7 @@ def test_each_family_has_the_derivatives_of_its_value(model, keywords):
     ("model", "keywords"),
     [
         ("pcm", {}),
-        ("pcm", {"dif": "group:item"}),
+        ("pcm", {"dif": "group:item", "variances": ()}),
         ("pcm", {"random_weights": "a"}),
         ("grm", {"persons": "age"}),
     ],

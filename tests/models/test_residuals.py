@@ -89,8 +89,8 @@ def test_no_residual_variance_gives_the_plain_fit(data):
     assert fit.with_residuals.converged
     assert fit.with_residuals.deviance == pytest.approx(fit.deviance, abs=1e-6)
     assert ew.compare(fit, fit.with_residuals).tests.p[0] == 1
-    assert "se with residuals" not in repr(fit)
-    assert "se with residuals" in repr(truth)
+    assert_allclose(fit.effects_for_other_items.estimate, fit.effects.estimate, atol=1e-5)
+    assert "interval, other items" in repr(truth)
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ def test_standard_errors_are_the_textbook_likelihoods_curvature(model):
         )
 
     errors = np.sqrt(np.linalg.inv(plain.numerical_hessian(half_deviance, peak, 2e-4)).diagonal())
-    assert_allclose(np.append(fit.parameters.se, fit.effects.se), errors, rtol=2e-3)
+    assert_allclose(np.append(fit.parameters.se, fit.effects.se_model), errors, rtol=2e-3)
 
 
 @pytest.mark.parametrize("model", SLOPES)

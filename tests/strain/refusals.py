@@ -22,7 +22,8 @@ def is_justified(problem, message):
         "as many effects as there are items": facts.formula_is_saturated,
         "that sets apart the persons": facts.persons_are_separated,
         "Nobody answered an anchored item": lambda: facts.given_to_anchored.empty,
-        "Nobody chose a category next to an anchor": facts.anchor_lacks_a_category,
+        "next to an anchor of": facts.anchor_lacks_a_category,
+        "next to an anchor on one side": facts.anchors_are_one_sided,
         "The model cannot give": facts.anchors_are_out_of_reach,
     }
     return any(holds() for words, holds in causes.items() if words in message)
@@ -31,6 +32,12 @@ def is_justified(problem, message):
 def _rank(columns):
     sizes = np.abs(columns).max(axis=0, initial=0)
     return np.linalg.matrix_rank(columns / np.where(sizes > 0, sizes, 1), tol=1e-8)
+
+
+def _steps_of(anchors):
+    if "step" in anchors:
+        return set(anchors.step)
+    return {int(label[1:] or 1) for label in anchors.parameter if label != "a"}
 
 
 class Facts:
@@ -155,12 +162,22 @@ class Facts:
     def anchor_lacks_a_category(self):
         """An item that is anchored in part cannot keep a category that nobody chose."""
         for name, anchors in self.keywords["anchors"].groupby("item"):
-            steps = {int(label[1:]) for label in anchors.parameter if label != "a"}
+            steps = _steps_of(anchors)
             position = self.problem.items.index.get_loc(name)
             chosen = set(self.uncertain.score[self.uncertain.item == position])
             if len(steps) < self.top and not {*steps, *(step - 1 for step in steps)} <= chosen:
                 return True
         return False
+
+    def anchors_are_one_sided(self):
+        """Nobody chose the category below any anchored step, or nobody the one above any."""
+        below = above = False
+        for name, anchors in self.keywords["anchors"].groupby("item"):
+            position = self.problem.items.index.get_loc(name)
+            chosen = set(self.given.score[self.given.item == position])
+            below |= any(step - 1 in chosen for step in _steps_of(anchors))
+            above |= any(step in chosen for step in _steps_of(anchors))
+        return not (below and above)
 
     def anchors_are_out_of_reach(self):
         values = self.keywords["anchors"].difficulty.to_numpy()

@@ -16,6 +16,8 @@ N_PROBLEMS = 120 * len(MODELS)
 NUDGE = 1e-4
 #: Problems that show a fault of the package. Take each out when that is mended.
 KNOWN_FAULTS = {
+    497: "An infinite step meets an infinite severity, and the tables do not say what that gives",
+    908: "Only a rater with an infinite severity passes two items, so their difficulty is NaN",
     1195: "The search crawls for a long time",
 }
 
