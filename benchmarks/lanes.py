@@ -1,20 +1,16 @@
 """The posterior pass in `core/lanes.py`'s vectors, beside the same steps in plain numba loops."""
 
 from functools import partial
-from unittest.mock import patch
 
 import numba
 import numpy as np
+from scipy.special import log_softmax
 
-import eirm_widgets as ew
 from benchmarks.measuring import duration, heading, row, seconds
 from eirm_widgets.core.integration import posterior
+from eirm_widgets.core.integration.grid import Nodes
+from eirm_widgets.core.integration.groups import NO_USUAL, Groups
 from eirm_widgets.core.lanes import WIDTH
-
-#: The model, persons, items and the share of answers that is missing.
-CASES = (
-    ("pcm", 5000, 40, 0.3), ("gpcm", 1000, 10, 0), ("gpcm", 5000, 40, 0), ("grm", 5000, 40, 0),
-)  # fmt: skip
 
 
 @numba.njit(error_model="numpy", fastmath={"reassoc", "contract"})
@@ -74,33 +70,39 @@ def _highest(logs, first, width):
     return highest
 
 
-def last_pass(model, n_persons, n_items, missing):
-    """The kernel's arguments for the largest block, at the estimates."""
-    random = np.random.default_rng(0)
-    answers = ew.simulate(
-        steps=random.normal(size=(n_items, 3)), n_persons=n_persons, seed=0
-    ).answers
-    data = ew.Responses(answers.mask(random.random(answers.shape) < missing))
-    fit = ew.fit(data, model)
-    with patch.object(posterior, "_fill_posteriors", wraps=posterior._fill_posteriors) as kernel:
-        list(fit.solution.objective.likelihood.integrals(fit.solution.parameters))
-    inputs = max((call.args for call in kernel.call_args_list), key=lambda each: len(each[2]))
-    return (*inputs[:-1], np.empty(len(inputs[2]) * len(inputs[7])))
+@numba.njit
+def _in_lanes(groups, nodes, means, table):
+    value, found = posterior.posteriors(groups, nodes, nodes.z, np.eye(1), 0.0, means, table, True)
+    return value, found.weights
 
 
-def agreeing_passes(*case):
-    """Both passes, ready to run, once they have given the same weights."""
-    arguments, results = last_pass(*case), []
-    passes = [partial(each, *arguments) for each in (posterior._fill_posteriors, plain_posteriors)]
-    for run in passes:
-        results.append(np.append(run(), arguments[-1][: arguments[-2][-1]]))
-    np.testing.assert_allclose(*results, rtol=1e-9, atol=1e-100)
-    return passes
+def agreeing_passes(n_persons, n_items, n_nodes):
+    """Both passes over partial credit answers, ready to run, once they have agreed."""
+    random, z = np.random.default_rng(0), np.linspace(-7, 7, n_nodes)[None]
+    sums = np.pad(random.normal(size=(n_items, 3)), ((0, 0), (1, 0))).cumsum(axis=1)
+    logits = np.arange(4)[:, None] * z - sums[..., None]
+    table = log_softmax(logits, axis=1).reshape(-1, n_nodes)
+    theta = np.sort(random.normal(size=n_persons))[:, None, None]
+    scores = (theta * np.arange(4) - sums + random.gumbel(size=(n_persons, *sums.shape))).argmax(2)
+    listed, first = (scores + 4 * np.arange(n_items)).ravel(), np.arange(n_persons + 1) * n_items
+    sizes, means, none = np.ones(n_persons), np.zeros(n_persons), np.empty((n_persons, 0))
+    groups = Groups(len(table), sizes, none, none, first, listed, NO_USUAL)
+    nodes = Nodes(z, np.zeros(n_nodes), 1, 17.0)
+    weights, ends = np.empty(n_persons * n_nodes), np.zeros(n_persons + 1, np.int64)
+    lanes = partial(_in_lanes, groups, nodes, means, table)
+    loops = partial(
+        plain_posteriors, none, means, sizes, first, listed, z, z, nodes.log_weights, table, 1,
+        nodes.negligible, True, np.empty(n_nodes), ends.copy(), ends, weights,
+    )  # fmt: skip
+    np.testing.assert_allclose(
+        np.append(*lanes()), np.append(loops(), weights[: ends[-1]]), rtol=1e-9, atol=1e-100
+    )
+    return lanes, loops
 
 
 def main():
-    heading("One block's posterior pass", "Model", "Data", "Lanes", "Plain loops", "Ratio")
-    for model, n_persons, n_items, missing in CASES:
-        lanes, loops = map(seconds, agreeing_passes(model, n_persons, n_items, missing))
-        data = f"{n_persons:,} × {n_items}" + f", {missing:.0%} missing" * bool(missing)
-        row(model, data, duration(lanes), duration(loops), f"{loops / lanes:.1f}×")
+    heading("One pass over the posteriors", "Data", "Nodes", "Lanes", "Plain loops", "Ratio")
+    for n_persons, n_items, n_nodes in ((1000, 10, 48), (5000, 40, 96), (5000, 150, 160)):
+        lanes, loops = map(seconds, agreeing_passes(n_persons, n_items, n_nodes))
+        data = f"{n_persons:,} × {n_items}"
+        row(data, n_nodes, duration(lanes), duration(loops), f"{loops / lanes:.1f}×")
