@@ -224,7 +224,7 @@ def rejected(situation, effect, n_studies, **settings):
     return np.mean(np.concatenate([situation(each, effect, **settings) for each in streams]) < 0.05)
 
 
-def main(n_studies=1000, words=""):
+def main(n_studies=400, words=""):
     heading(
         f"False effects, in {n_studies:,} studies each",
         "Situation",

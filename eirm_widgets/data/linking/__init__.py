@@ -21,7 +21,7 @@ CLEAR = 0.02
 #: A link is too thin to tell if own means would raise the standard errors so much.
 THIN = 1.5
 #: Between the two, weaker signs of both are enough.
-DOUBTFUL, THINNISH = 0.2, 1.15
+DOUBTFUL, THINNISH = 0.3, 1.08
 #: Beyond this the errors are those of sets that share nothing.
 UNLINKED = 100.0
 
