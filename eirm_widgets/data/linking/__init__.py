@@ -20,8 +20,9 @@ from eirm_widgets.data.linking.sets import Sets, find_sets
 CLEAR = 0.02
 #: A link is too thin to tell if own means would raise the standard errors so much.
 THIN = 1.5
-#: Between the two, weaker signs of both are enough.
-DOUBTFUL, THINNISH = 0.3, 1.08
+#: Between the two, weaker signs of both are enough: a p below the first, with errors raised by the
+#: second. Raters need less, as chance alone makes their sets differ when they are dealt at random.
+DOUBTFUL_FORMS, DOUBTFUL_RATERS = (0.2, 1.15), (0.3, 1.08)
 #: Beyond this the errors are those of sets that share nothing.
 UNLINKED = 100.0
 
@@ -56,9 +57,10 @@ def decide(
         return Linking()
     p, inflation = evidence(sets)
     differ = p < CLEAR / sets.n_large
+    doubtful, thinnish = DOUBTFUL_RATERS if facets else DOUBTFUL_FORMS
     if assignment == "groups":
         reason = "as you declared"
-    elif not differ and inflation < THIN and (p >= DOUBTFUL or inflation < THINNISH):
+    elif not differ and inflation < THIN and (p >= doubtful or inflation < thinnish):
         return Linking(
             note=f"{one_population}, as they do not differ on what they share. If they are "
             'different groups, give assignment="groups".'
