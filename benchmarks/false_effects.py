@@ -238,10 +238,7 @@ def main(n_studies=400, words=""):
         for settings in variants if words in title else ():
             level = rejected(situation, 0.0, n_studies, **settings)
             power = rejected(situation, effect, n_studies // 5, **settings)
-            shown = (
-                ", ".join(f"{name}={value}" for name, value in settings.items())
-                or "as the function has them"
-            )
+            shown = ", ".join(f"{name}={value}" for name, value in settings.items()) or "the usual"
             row(
                 title,
                 shown,
