@@ -11,6 +11,8 @@ from eirm_widgets.course.progress_file import ProgressFile
 from eirm_widgets.errors import InputError
 from eirm_widgets.widgets.controls.exercise import HomeworkView
 
+_OUTDATED = ("wrong", "Worked out on other data.")
+
 
 class Assignment:
     """Displays as a form. `.data` holds the responses that its questions are about.
@@ -51,9 +53,8 @@ class Assignment:
             return
         with self._file.edit() as progress:
             submission = progress.submission(self._lesson, self._student, self._seed)
-            merged = submission.answers | {name: text.strip() for name, text in answers.items()}
-            submission.answers = {name: text for name, text in merged.items() if text}
-            submission.fingerprint = self._fingerprint
+            for name, text in answers.items():
+                submission.record(name, text.strip(), self._fingerprint)
 
     def _hand_in(self, answers: dict[str, str]) -> dict[str, str]:
         """The progress, with this homework under this ID alone."""
@@ -92,9 +93,13 @@ class Assignment:
         return "\n".join(parts)
 
     def _show(self, progress: Progress) -> None:
-        answers = progress.submission(self._lesson, self._student, self._seed).answers
-        questions = self._homework.questions
-        notes = {name: self._note(name, answer) for name, answer in answers.items()}
+        submission = progress.submission(self._lesson, self._student, self._seed)
+        answers, questions = submission.answers, self._homework.questions
+        outdated = submission.on_other_data(self._fingerprint) & {*questions, INTERPRETATION}
+        notes = {
+            name: _OUTDATED if name in outdated else self._note(name, answer)
+            for name, answer in answers.items()
+        }
         rows: list[dict[str, Any]] = [
             {"name": name, "text": question.text, "options": list(question.options)}
             for name, question in questions.items()
@@ -108,7 +113,7 @@ class Assignment:
             self_marking=self._self_marking,
             answers=answers,
             notes=notes if self._student else self._practice_notes,
-            warning=" ".join(self._warnings(progress)),
+            warning=" ".join(self._warnings(progress, outdated)),
         )
 
     def _note(self, name: str, answer: str) -> tuple[str, str]:
@@ -120,13 +125,11 @@ class Assignment:
             return "wrong", str(error)
         return ("wrong", "Not saved.") if self._file.warning else ("blank", "Saved.")
 
-    def _warnings(self, progress: Progress) -> Iterator[str]:
+    def _warnings(self, progress: Progress, outdated: set[str]) -> Iterator[str]:
         if self._file.warning:
             yield self._file.warning
         for saved in progress.homework[self._lesson]:
-            if not saved.answers:
-                continue
-            if not saved.is_for(self._student, self._seed):
+            if saved.answers and not saved.is_for(self._student, self._seed):
                 yield (
                     f"Answers for the ID “{saved.student}” and course seed {saved.seed} are kept "
                     "apart, as their data are different. To see them, "
@@ -136,8 +139,9 @@ class Assignment:
                         else "use a copy of the lesson with that seed."
                     )
                 )
-            elif saved.fingerprint != self._fingerprint:
-                yield (
-                    "Your saved answers were worked out on other data, made by other package "
-                    "versions. Check them against the data here."
-                )
+        if outdated:
+            yield (
+                "The marked answers were worked out on other data, made by other package versions. "
+                "Work each out on the data here. To keep one, clear it, click elsewhere, and enter "
+                "it again."
+            )

@@ -90,7 +90,7 @@ def _mark_homework(
         problems.append("The file also holds this homework under another ID or seed.")
     if seed not in (None, submission.seed):
         problems.append("Done with another course seed.")
-    if submission.fingerprint != fingerprint(data):
+    if submission.on_other_data(fingerprint(data)) & {*homework.questions, INTERPRETATION}:
         problems.append("The student saw other data: an edited file, or other package versions.")
     row: Row = {
         "lesson": int(lesson) if lesson in lesson_numbers() else lesson,

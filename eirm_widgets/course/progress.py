@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import asdict, dataclass, field, fields
-from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar, get_origin
 
@@ -43,11 +42,23 @@ class Submission:
 
     student: str = ""
     seed: int = 0
-    fingerprint: str = ""
     answers: dict[str, str] = field(default_factory=dict)
+    #: Of the data on which each answer was given. Other package versions may simulate other data.
+    fingerprints: dict[str, str] = field(default_factory=dict)
 
     def is_for(self, student: str, seed: int) -> bool:
         return (normalised(self.student), self.seed) == (normalised(student), seed)
+
+    def record(self, name: str, answer: str, fingerprint: str) -> None:
+        if answer:
+            self.answers[name], self.fingerprints[name] = answer, fingerprint
+        else:
+            self.answers.pop(name, None)
+            self.fingerprints.pop(name, None)
+
+    def on_other_data(self, fingerprint: str) -> set[str]:
+        """The names of the answers that were not given on these data."""
+        return {name for name in self.answers if self.fingerprints.get(name) != fingerprint}
 
 
 @dataclass
@@ -84,9 +95,8 @@ class Progress:
         for lesson, submissions in other.homework.items():
             for loaded in submissions:
                 here = self.submission(lesson, loaded.student, loaded.seed)
-                if not here.answers:
-                    here.fingerprint = loaded.fingerprint
                 here.answers = loaded.answers | here.answers
+                here.fingerprints = loaded.fingerprints | here.fingerprints
 
 
 def parse_progress(content: str | bytes) -> Progress:
@@ -107,22 +117,18 @@ def parse_progress(content: str | bytes) -> Progress:
         homework = saved["homework"]
         if saved["version"] == 1:
             homework = {lesson: [submission] for lesson, submission in homework.items()}
-        progress = Progress(
+        return Progress(
             {
                 lesson: {name: _record(Attempt, attempt) for name, attempt in attempts.items()}
                 for lesson, attempts in saved["exercises"].items()
             },
             {
-                lesson: [_record(Submission, submission) for submission in submissions]
+                lesson: [_submission(submission) for submission in submissions]
                 for lesson, submissions in homework.items()
             },
         )
-        for submission in chain.from_iterable(progress.homework.values()):
-            if not all(isinstance(answer, str) for answer in submission.answers.values()):
-                raise TypeError
     except (AttributeError, KeyError, TypeError):
         raise InputError(f"This progress file is damaged. {cure}") from None
-    return progress
 
 
 def read_progress(path: Path) -> Progress:
@@ -138,3 +144,12 @@ def _record(kind: type[_Record], saved: dict[str, Any]) -> _Record:
         if type(saved[slot.name]) is not (get_origin(slot.type) or slot.type):
             raise TypeError
     return kind(**saved)
+
+
+def _submission(saved: dict[str, Any]) -> Submission:
+    if "fingerprint" in saved:  # One for all the answers, as version 1 has it.
+        saved["fingerprints"] = dict.fromkeys(saved["answers"], saved.pop("fingerprint"))
+    submission = _record(Submission, saved)
+    if not all(isinstance(answer, str) for answer in submission.answers.values()):
+        raise TypeError
+    return submission

@@ -7,6 +7,7 @@ import pytest
 import eirm_widgets as ew
 from eirm_widgets.cli import main
 from eirm_widgets.course import Lesson
+from eirm_widgets.course.homework import fingerprint
 from eirm_widgets.course.marking import mark_folder
 from eirm_widgets.course.progress import FILE_NAME
 
@@ -119,3 +120,30 @@ def test_earlier_marks_are_kept():
 def test_a_folder_without_files_is_an_error(capsys):
     assert main(["mark", "absent"]) == 1
     assert "no files to mark in 'absent'" in capsys.readouterr().err
+
+
+def test_each_answer_on_other_data_is_flagged_until_it_is_given_again():
+    Lesson("01").homework("ada").view.act("save", answers={"spread": "1", "gap": "2"})
+    path = Path(FILE_NAME)
+    made_here = fingerprint(Lesson("01").homework("ada").data)
+    elsewhere = path.read_text().replace(made_here, "0" * 12)
+    path.write_text(elsewhere)
+
+    def flagged():
+        Path("in").mkdir(exist_ok=True)
+        shutil.copy(path, "in")
+        [row] = mark_folder(Path("in"))
+        names = [name for name, (_, note) in form.state["notes"].items() if "other data" in note]
+        assert ("other data" in form.state["warning"]) == bool(names)
+        assert ("other data" in row["problem"]) == bool(names)
+        return names
+
+    form = Lesson("01").homework("ada").view
+    form.act("save", answers={"spread": "1.5"})
+    assert flagged() == ["gap"]
+    form.act("save", answers={"gap": ""})
+    assert flagged() == []
+    Lesson("01").progress().act("load", text=elsewhere)
+    assert flagged() == ["gap"]
+    form.act("save", answers={"gap": "2"})
+    assert flagged() == []

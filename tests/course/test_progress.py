@@ -194,6 +194,8 @@ def test_a_file_of_version_1_opens_whole():
     before, after = json.loads(text), json.loads(Path(FILE_NAME).read_text())
     assert (before["version"], after["version"]) == (1, 2)
     assert after["exercises"] == before["exercises"]
+    for work in before["homework"].values():
+        work["fingerprints"] = dict.fromkeys(work["answers"], work.pop("fingerprint"))
     assert after["homework"] == {lesson: [work] for lesson, work in before["homework"].items()}
 
 
