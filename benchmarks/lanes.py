@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import log_softmax
 
 from benchmarks.measuring import duration, heading, row, seconds
-from eirm_widgets.core.integration import posterior
 from eirm_widgets.core.integration.grid import Nodes
 from eirm_widgets.core.integration.groups import NO_USUAL, Groups
 from eirm_widgets.core.integration.normal import Normal
+from eirm_widgets.core.integration.posterior import posteriors_of
 from eirm_widgets.core.lanes import WIDTH
 
 
@@ -70,6 +70,11 @@ def _highest(logs, first):
     return highest
 
 
+@numba.njit
+def lanes_posteriors(groups, nodes, theta, prior, shared, table):
+    return posteriors_of(groups, nodes, theta, prior, shared, table, True, False, True)
+
+
 def agreeing_passes(n_persons, n_items, n_nodes):
     """Both passes over partial credit answers, ready to run, once they have agreed."""
     random, z = np.random.default_rng(0), np.linspace(-7, 7, n_nodes)
@@ -84,10 +89,7 @@ def agreeing_passes(n_persons, n_items, n_nodes):
     nodes, prior, shared = Nodes(z, 0.0, 17.0), Normal(0.0, 1.0, zeros, 0.0, 0.0), z * 0
     weights, ends = np.empty(n_persons * n_nodes), np.zeros(n_persons + 1, np.int64)
     moments, mass = np.empty((2, n_persons)), np.zeros(n_nodes)
-    lanes = partial(
-        posterior.posteriors_of, groups, nodes, z[None], prior, shared[None], table,
-        one_peak=True, by_row=False, kept=True,
-    )  # fmt: skip
+    lanes = partial(lanes_posteriors, groups, nodes, z[None], prior, shared[None], table)
     loops = partial(
         plain_posteriors, zeros, zeros, sizes, first, listed, z, z, shared, table,
         nodes.negligible, np.empty(n_nodes), ends.copy(), ends, weights, moments, mass,

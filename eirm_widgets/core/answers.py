@@ -145,7 +145,7 @@ class AnswerTable(Answers):
         return AnswerList(first, items[:-1], scores[:-1], self.n_items, self.n_categories)
 
     def select(self, rows: Ints, items: Ints, n_categories: int) -> "AnswerTable":
-        return AnswerTable(self._by_item[np.ix_(items, rows)].T, n_categories)
+        return AnswerTable(self._by_item.take(items, axis=0).take(rows, axis=1).T, n_categories)
 
     def rescored(self, lookup: Ints, n_categories: int) -> "AnswerTable":
         by_item = self._by_item.copy()

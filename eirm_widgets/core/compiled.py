@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from eirm_widgets.core.tasks import watched_stream
@@ -67,6 +68,11 @@ def in_place(function: Function) -> Function:
 def inner(function: Function) -> Function:
     """For a part of other kernels. With no way in from Python, it compiles sooner."""
     return cast(Function, numba.njit(**_FROM_KERNELS_ONLY)(function))
+
+
+def plain_or_inner(function: Function) -> Function:
+    """Plain Python where Python calls it, and `inner` where a kernel does."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
 
 
 def inner_in_place(function: Function) -> Function:

@@ -11,10 +11,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from eirm_widgets.core.compiled import Floats, plain_or_inner
 
 WIDTH = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -31,6 +34,22 @@ class Lanes(types.Type):
 
 _LANES = Lanes()
 register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+@plain_or_inner
+def aligned(size: int) -> Floats:
+    """Unfilled room in which no block straddles two lines of the cache, as that slows it."""
+    room = np.empty(size + WIDTH)
+    first = -np.int64(room.ctypes.data // 8) % WIDTH
+    return room[first : first + size]
+
+
+@plain_or_inner
+def zeros(n_rows: int, n_nodes: int) -> Floats:
+    """An `aligned` table."""
+    cells = aligned(n_rows * n_nodes)
+    cells.fill(0.0)
+    return cells.reshape(n_rows, n_nodes)
 
 
 def _primitive(typing: Callable[..., Any]) -> Callable[..., Any]:

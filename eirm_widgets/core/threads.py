@@ -8,7 +8,8 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from typing import TypeVar
 
@@ -48,15 +49,20 @@ def in_parallel(work: Callable[[Part], Result], parts: Sequence[Part]) -> Iterat
 
     def oldest() -> Result:
         stop_if_asked()
-        while not wait([pending[0]], timeout=0.1).done:
+        while not pending[0].done():
+            with suppress(TimeoutError):
+                pending[0].exception(timeout=0.1)
             stop_if_asked()
         return pending.popleft().result()
 
+    # To sleep and be woken takes as long as a short part, so this thread takes the first of a few.
+    n_own = int(len(parts) <= N_THREADS)
     try:
-        for part in parts:
+        for part in parts[n_own:]:
             pending.append(_pool().submit(run, part))
             if len(pending) > N_THREADS + 1:
                 yield oldest()
+        yield from map(work, parts[:n_own])
         while pending:
             yield oldest()
     finally:

@@ -7,8 +7,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
 
-import numpy as np
-
 from eirm_widgets.core.families import slopes as families
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import listing
@@ -104,8 +102,10 @@ def _two_categories(data: Responses) -> str | None:
 
 
 def _short_items(data: Responses) -> str:
-    short = np.flatnonzero(data.max_scores < data.max_scores.max())
-    return listing(data.item_names[item] for item in short)
+    tops = data.max_scores.tolist()
+    if min(tops) == (highest := max(tops)):
+        return ""
+    return listing(name for name, top in zip(data.item_names, tops, strict=True) if top < highest)
 
 
 def _known_top_scores(data: Responses) -> str | None:

@@ -35,7 +35,7 @@ from eirm_widgets.models.design.slope_items import SlopeItems
 from eirm_widgets.models.design.strata import Strata
 from eirm_widgets.models.design.traits import Traits
 from eirm_widgets.models.design.variants import Met
-from eirm_widgets.models.problem import Problem, residuals_of
+from eirm_widgets.models.problem import Problem, core_items, residuals_of
 from eirm_widgets.models.spec import Spec
 
 #: The information has a row and a column for each parameter, and two copies of it take 3.6 GB.
@@ -70,13 +70,13 @@ def compile_problem(data: Responses, spec: Spec) -> Problem:
         items.items.n_parameters + persons.shift_parameters.size,
         MOST_BY_ANSWER if by_answer else MOST_PARAMETERS,
     )
-    problem = Problem(
-        data, spec, items, slopes, persons, covariates, None, limit, variants, met.answers
+    grouping = None
+    if persons.fits_in_tables:
+        population = persons.population(data, covariates)
+        grouping = met.grouped(core_items(items, slopes), variants, population, rough_theta)
+    return Problem(
+        data, spec, items, slopes, persons, covariates, grouping, limit, variants, met.answers
     )
-    if not persons.fits_in_tables:
-        return problem
-    grouping = met.grouped(problem.core_items, variants, problem.population, rough_theta)
-    return replace(problem, grouping=grouping)
 
 
 def with_design(problem: Problem, design: Design) -> Problem:

@@ -92,13 +92,11 @@ class Problem:
 
     @property
     def population(self) -> Population:
-        strata = self.persons.strata
-        stratum = None if strata is None else strata.of_person(self.data)
-        return Population(self.covariates, stratum, self.persons.sampling.weights)
+        return self.persons.population(self.data, self.covariates)
 
     @property
     def core_items(self) -> Items:
-        return self.items.items if self.slopes is None else with_slopes(self.items.items)
+        return core_items(self.items, self.slopes)
 
     @cached_property
     def listing(self) -> Listing:
@@ -166,6 +164,10 @@ class Problem:
         if self.spec.is_conditional:
             lower[layout.population] = upper[layout.population] = start[layout.population]
         return Bounds(lower, upper)
+
+
+def core_items(items: ItemSide, slopes: SlopeEffects | None) -> Items:
+    return items.items if slopes is None else with_slopes(items.items)
 
 
 def residuals_of(data: Responses, spec: Spec, persons: PersonSide) -> Residuals:

@@ -171,14 +171,14 @@ class Spec:
         """Refuse data that the model does not suit, and a keyword that it does not take."""
         if reason := self.entry.unsuitable(data):
             raise InputError(f"The model '{self.model}' does not suit these data. {reason}")
-        for name in self.given:
+        for name in (given := self.given):
             if not self._is_taken(name, self.entry) and getattr(self, name) not in (False, ()):
                 what = "no formula" if name == "formula" else f"no {name}="
                 takers = listing(TAKEN_BY[name], len(MODELS))
                 raise InputError(
                     f"'{self.model}' takes {what}. Leave it out, or use one of {takers}."
                 )
-        if reason := self.conflict:
+        if len(given) > 1 and (reason := self.conflict):
             raise InputError(reason)
 
     def why_unsupported(self, analysis: str, data: Responses | None = None) -> str | None:

@@ -69,7 +69,7 @@ class ItemDesign(Readable):
         if (variance := self.measure.variance) is not None:
             sd = max(np.sqrt(variance), 1e-6)
             grid = Grid.tight(len(self.categories) - 1, negligible=14.0)
-            theta = sd * nodes_of(grid, sd * self.measure.slope).z
+            theta = sd * nodes_of(grid, sd * self.measure.slope, 0.0).z
             weights = softmax(-0.5 * (theta / sd) ** 2)
             summary = self._summary((weights @ self._probabilities(self.measure.mean + theta)).T)
         labels = {"category": range(len(self.categories)), "label": self.categories}

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eirm_widgets.core.compiled import Floats
-from eirm_widgets.core.lanes import WIDTH
+from eirm_widgets.core.compiled import Floats, inner_in_place, plain_or_inner
+from eirm_widgets.core.lanes import WIDTH, aligned
 
 #: Beyond this, the rule's error is below that of rounding.
 MOST_ACCURACY = 33.0
@@ -33,7 +33,7 @@ class Nodes(NamedTuple):
 class Grid(NamedTuple):
     """A rule for nodes, which tightens as the likelihood learns what it needs."""
 
-    learnt: list[float]
+    learnt: Floats
     #: Minus the log of the relative error that the spacing may cause, and that the tails may.
     accuracy: float
     negligible: float
@@ -42,12 +42,18 @@ class Grid(NamedTuple):
 
     @classmethod
     def tight(cls, precision: float, accuracy: float = 30.0, negligible: float = 28.0) -> "Grid":
-        return cls([precision, 1.0, 2.0], accuracy, negligible, 1.0)
+        return cls(np.array([precision, 1.0, 2.0]), accuracy, negligible, 1.0)
+
+    @classmethod
+    def for_fitting(cls, precision: float) -> "Grid":
+        """Its error in the deviance is about 1e-11 a person."""
+        return cls.tight(precision, 24.0, 23.0)
 
     @classmethod
     def thrifty(cls, precision: float, n_persons: float) -> "Grid":
         """For where each person costs a pass over the nodes: no finer than their number needs."""
-        return cls([precision, 1.0, 2.0], 16.3, max(17.0, 8 + math.log(n_persons)), 0.25)
+        negligible = max(17.0, 8 + math.log(n_persons))
+        return cls(np.array([precision, 1.0, 2.0]), 16.3, negligible, 0.25)
 
     def finer(self) -> "Grid":
         """With a third more nodes, and longer tails."""
@@ -56,7 +62,8 @@ class Grid(NamedTuple):
         return Grid(learnt, self.accuracy / 0.75**2, self.negligible + 4, self.steepness_weight)
 
 
-def nodes_of(grid: Grid, sd: float, farthest_mean: float = 0.0) -> Nodes:
+@plain_or_inner
+def nodes_of(grid: Grid, sd: float, farthest_mean: float) -> Nodes:
     """For a trait with this `sd`, whose means lie up to `farthest_mean` SDs from 0."""
     sharpness = grid.learnt[PRECISION] * sd * sd
     # The derivatives in a variance near 0 are small differences, so they need more digits.
@@ -67,10 +74,13 @@ def nodes_of(grid: Grid, sd: float, farthest_mean: float = 0.0) -> Nodes:
     spacing = math.pi * math.sqrt(2 / accuracy / (1 + sharpness))
     size = int(2 * reach / spacing) + 2
     size -= size % -WIDTH
-    z = np.arange((1 - size) / 2, size / 2) * spacing
+    z = aligned(size)
+    for node in range(size):
+        z[node] = (node + (1 - size) / 2) * spacing
     return Nodes(z, math.log(spacing / math.sqrt(2 * math.pi)), negligible)
 
 
+@inner_in_place
 def was_fine_enough(grid: Grid, information: float, steepness: float) -> bool:
     """Whether the last nodes were. The next ones will be.
 
@@ -86,6 +96,7 @@ def was_fine_enough(grid: Grid, information: float, steepness: float) -> bool:
     return True
 
 
+@inner_in_place
 def was_wide_enough(grid: Grid, nodes: Nodes, share_at_ends: float) -> bool:
     """Whether the last nodes held everybody's mass. If not, the next go further."""
     if share_at_ends > math.exp(-nodes.negligible):

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eirm_widgets.core.compiled import Floats, Ints, in_place
-from eirm_widgets.core.lanes import WIDTH, load, store
+from eirm_widgets.core.compiled import Floats, Ints, in_place, inner, inner_in_place
+from eirm_widgets.core.lanes import WIDTH, load, store, zeros
 from eirm_widgets.core.runs import runs, starts
 
 #: The `usual` of groups that list what they answered.
@@ -49,7 +49,7 @@ class Groups(NamedTuple):
         )
 
 
-@in_place
+@inner_in_place
 def subtract_usual(table: Floats, first: Ints, usual: Ints, targets: Ints, sums: Floats) -> None:
     """Add the usual rows to their `targets` in `sums`, and leave what listing each row adds.
 
@@ -70,10 +70,13 @@ def subtract_usual(table: Floats, first: Ints, usual: Ints, targets: Ints, sums:
                         store(table, (line, node), load(table, (line, node)) - values)
 
 
-@in_place
-def to_mass_by_answer(usual: Ints, mass: Floats) -> None:
+@inner
+def mass_by_answer(usual: Ints, listers_mass: Floats) -> Floats:
     """From the mass of those who list each row, and last of all, to that of those who gave it."""
-    everybody = len(mass) - 1
+    mass, everybody = zeros(*listers_mass.shape), len(listers_mass) - 1
+    for row in range(len(mass)):
+        for node in range(0, mass.shape[1], WIDTH):
+            store(mass, (row, node), load(listers_mass, (row, node)))
     for is_usual in range(1, -1, -1):
         for row in range(len(usual)):
             if (usual[row] == row) == is_usual:
@@ -81,6 +84,7 @@ def to_mass_by_answer(usual: Ints, mass: Floats) -> None:
                 for node in range(0, mass.shape[1], WIDTH):
                     left = load(mass, (before, node)) - load(mass, (row, node))
                     store(mass, (usual[row], node), left)
+    return mass
 
 
 @in_place

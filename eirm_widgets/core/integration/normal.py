@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eirm_widgets.core.compiled import Floats
+from eirm_widgets.core.compiled import Floats, inner
 
 #: An SD near the first counts as 0, and one that reaches the second as infinite.
 SMALLEST_SD, LARGEST_SD = 1e-4, 60.0
@@ -28,18 +28,20 @@ class Normal(NamedTuple):
     score: float
 
 
+@inner
 def normal_of(
-    cholesky: float | None, floor: float, covariates: Floats, coefficients: Floats
+    cholesky: float, floor: float, covariates: Floats, parameters: Floats, first_coefficient: int
 ) -> Normal:
-    """With no `cholesky`, the variance round the regression is 1."""
-    sd = 1.0 if cholesky is None else math.hypot(cholesky, floor)
-    score = 0.0 if cholesky is None else cholesky / sd**2
-    if not len(coefficients):
-        return Normal(0.0, sd, np.zeros(len(covariates)), 0.0, score)
-    means = covariates @ coefficients
-    lowest, highest = means.item(means.argmin()), means.item(means.argmax())
+    sd, means = math.hypot(cholesky, floor), np.zeros(len(covariates))
+    lowest, highest = np.inf, -np.inf
+    for group in range(len(means)):
+        for column in range(covariates.shape[1]):
+            means[group] += covariates[group, column] * parameters[first_coefficient + column]
+        lowest, highest = min(lowest, means[group]), max(highest, means[group])
     origin = (lowest + highest) / 2
-    return Normal(origin, sd, (means - origin) / sd, (highest - origin) / sd, score)
+    for group in range(len(means)):
+        means[group] = (means[group] - origin) / sd
+    return Normal(origin, sd, means, (highest - origin) / sd, cholesky / (sd * sd))
 
 
 def lower_triangle(values: Floats) -> Floats:

@@ -7,11 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eirm_widgets.core.compiled import Floats, Ints, in_place
+from eirm_widgets.core.compiled import Floats, Ints, in_place, inner, inner_in_place
 from eirm_widgets.core.integration.grid import Nodes
 from eirm_widgets.core.integration.groups import Groups
 from eirm_widgets.core.integration.normal import Normal
-from eirm_widgets.core.lanes import WIDTH, exp, larger, largest, load, spread, store, total
+from eirm_widgets.core.lanes import (
+    WIDTH,
+    aligned,
+    exp,
+    larger,
+    largest,
+    load,
+    spread,
+    store,
+    total,
+    zeros,
+)
 
 #: Few posteriors cover more nodes.
 USUAL_WINDOW = 64
@@ -53,9 +64,10 @@ class Posteriors(NamedTuple):
         return means
 
 
+@inner
 def posteriors_of(
     groups: Groups, nodes: Nodes, theta: Floats, prior: Normal, shared: Floats, table: Floats,
-    *, one_peak: bool, by_row: bool, kept: bool,
+    one_peak: bool, by_row: bool, kept: bool,
 ) -> tuple[float, Posteriors, Floats]:  # fmt: skip
     """The log of all groups' marginal likelihood, their posteriors, and the mass [row, node].
 
@@ -63,24 +75,24 @@ def posteriors_of(
     group's log density. Where each has `one_peak`, only the nodes round it are worked out.
     """
     n_groups, n_nodes = len(groups.sizes), len(nodes.z)
-    first_node, first_weight = np.empty(n_groups, np.int64), np.zeros(n_groups + 1, np.int64)
-    moments = np.empty((2, n_groups))
+    first_node, first_weight = np.zeros(n_groups, np.int64), np.zeros(n_groups + 1, np.int64)
+    moments = zeros(np.int64(2), n_groups)
     room = n_groups * (min(n_nodes, USUAL_WINDOW) if one_peak else n_nodes) * kept
     while True:
-        weights, mass = np.empty(room), np.zeros((len(table) * by_row + 1, n_nodes))
+        weights, mass = aligned(room), zeros(len(table) * by_row + 1, n_nodes)
         value = _fill_posteriors(
             groups.sizes, groups.totals, prior.means, groups.first_listed, groups.listed, nodes.z,
-            theta, shared, table, nodes.log_weight, nodes.negligible, one_peak, np.empty(n_nodes),
+            theta, shared, table, nodes.log_weight, nodes.negligible, one_peak, aligned(n_nodes),
             first_node, first_weight, weights, moments, mass,
         )  # fmt: skip
         if not kept or first_weight[-1] <= room:
             weights = weights[: first_weight[-1]]
-            posteriors = first_node, first_weight, weights, nodes.z, theta, prior, moments
-            return value, Posteriors(*posteriors), mass
+            found = Posteriors(first_node, first_weight, weights, nodes.z, theta, prior, moments)
+            return value, found, mass
         room = first_weight[-1]
 
 
-@in_place
+@inner_in_place
 def _fill_posteriors(
     sizes: Floats, totals: Floats, means: Floats, first_listed: Ints, listed: Ints, z: Floats,
     theta: Floats, shared: Floats, table: Floats, log_weight: float, negligible: float,

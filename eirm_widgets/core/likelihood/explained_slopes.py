@@ -32,6 +32,7 @@ class ExplainedSlopes:
     def __init__(self, inner: AnyLikelihood, items: Items) -> None:
         self._inner, self._items, self.layout = inner, items, inner.layout
         self.costly, self.noise, self.smallest_sd = inner.costly, inner.noise, inner.smallest_sd
+        self.is_exact = inner.is_exact
         n_steps, end = len(items.gains), inner.layout.shifts.stop
         self._item_of_step = np.arange(len(items.categories)).repeat(np.diff(items.first_logit))
         self._steps, self._log_slopes = slice(n_steps), slice(end - len(items.categories), end)

@@ -7,21 +7,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eirm_widgets.core.compiled import Floats, Ints
+from eirm_widgets.core.compiled import Floats, Ints, kernel
 from eirm_widgets.core.families.curves import BY_PARAMETERS, BY_SHIFT, NO_TABLE, Rows, visit
 from eirm_widgets.core.families.items import Items, Variants
+from eirm_widgets.core.families.links import GUESSING
 from eirm_widgets.core.integration.grid import Grid, nodes_of, was_fine_enough, was_wide_enough
-from eirm_widgets.core.integration.groups import Groups, subtract_usual, to_mass_by_answer
+from eirm_widgets.core.integration.groups import Groups, mass_by_answer, subtract_usual
 from eirm_widgets.core.integration.normal import normal_of
 from eirm_widgets.core.integration.posterior import Posteriors, posteriors_of
+from eirm_widgets.core.lanes import zeros
 from eirm_widgets.core.likelihood import population
-from eirm_widgets.core.likelihood.objective import NOT_WANTED
+from eirm_widgets.core.likelihood.objective import NOT_WANTED, Evaluation, Wanted
 from eirm_widgets.core.likelihood.scores import (
     Scores,
     add_products_of_means,
     add_total,
     subtract_missing,
 )
+
+NO_CHOLESKY = -1
 
 
 class Integrand(NamedTuple):
@@ -39,19 +43,11 @@ class Integrand(NamedTuple):
     repeats: bool
     #: The persons' weights, summed.
     size: float
-    #: Places among all parameters. With no `cholesky`, the variance is 1.
-    shifts: slice
-    coefficients: slice
-    cholesky: int | None
+    #: Places among all parameters. With a `cholesky` of `NO_CHOLESKY`, the variance is 1.
+    first_shift: int
+    first_coefficient: int
+    cholesky: int
     smallest_sd: float
-
-    def shifts_at(self, parameters: Floats) -> Floats:
-        shift = self.variants.shift
-        return parameters[self.shifts][shift] if len(shift) else np.zeros(len(self.variants.item))
-
-    @property
-    def derivatives_by(self) -> int:
-        return BY_PARAMETERS + BY_SHIFT * (len(self.variants.shift) > 0)
 
 
 class Integral(NamedTuple):
@@ -63,71 +59,89 @@ class Integral(NamedTuple):
     mass: Floats
 
 
-def integrate(
-    block: Integrand, parameters: Floats, grid: Grid, *, with_gradient: bool, with_weights: bool
-) -> Integral:
-    """Integrate θ out, on as fine and wide a grid as that turns out to need."""
-    groups, rows, targets = block.groups, block.rows, block.targets
-    cholesky = None if block.cholesky is None else parameters.item(block.cholesky)
-    coefficients = parameters[block.coefficients]
-    prior = normal_of(cholesky, block.smallest_sd, groups.covariates, coefficients)
-    shifts, by = block.shifts_at(parameters), block.derivatives_by * with_gradient
+def evaluate(block: Integrand, parameters: Floats, grid: Grid, wanted: Wanted) -> Evaluation:
+    if wanted <= Wanted.GRADIENT:
+        integral = _integrate(block, parameters, grid, wanted is Wanted.GRADIENT, False, NO_TABLE)
+        return Evaluation(integral.value, integral.gradient, NOT_WANTED)
+    groups, n_items, is_exact = block.groups, block.n_parameters, wanted is Wanted.INFORMATION
+    size = n_items + groups.covariates.shape[1] + (block.cholesky != NO_CHOLESKY)
+    information = np.zeros((size, size))
+    value, gradient, posteriors, scores, mass = _integrate(
+        block, parameters, grid, True, True, information if is_exact else NO_TABLE
+    )
+    if is_exact:
+        # Louis's identity: what a known θ would give, less the scores' posterior covariance.
+        subtract_missing(groups, posteriors, scores, mass, information)
+        population.fill_coefficients_rows(groups, posteriors, scores, information)
+    else:
+        # The persons' scores multiplied out, which is never indefinite.
+        add_products_of_means(groups, posteriors, scores, information)
+        if size > n_items:
+            population.fill_expected(groups, posteriors.prior, information[n_items:, n_items:])
+    return Evaluation(value, gradient, information)
+
+
+def integrate(block: Integrand, parameters: Floats, grid: Grid, *, with_gradient: bool) -> Integral:
+    """With the posteriors' weights."""
+    return _integrate(block, parameters, grid, with_gradient, True, NO_TABLE)
+
+
+@kernel
+def _integrate(
+    block: Integrand, parameters: Floats, grid: Grid, with_gradient: bool, with_weights: bool,
+    information: Floats,
+) -> Integral:  # fmt: skip
+    """Integrate θ out, on as fine and wide a grid as that turns out to need.
+
+    Unless `information` is empty, it gets what a known θ would tell of the items, and the row of
+    the variance's root.
+    """
+    groups, items, variants, rows, targets, n_items = block[:6]
+    has_root, n_columns = block.cholesky != NO_CHOLESKY, groups.covariates.shape[1]
+    cholesky, floor = (parameters[block.cholesky], block.smallest_sd) if has_root else (1.0, 0.0)
+    prior = normal_of(cholesky, floor, groups.covariates, parameters, block.first_coefficient)
+    shifts, none, one = np.zeros(len(variants.item)), np.int64(0), np.int64(1)
+    for variant in range(len(variants.shift)):
+        shifts[variant] = parameters[block.first_shift + variants.shift[variant]]
+    by = (BY_PARAMETERS + BY_SHIFT * (len(variants.shift) > 0)) * with_gradient
+    each_row, to_first = np.zeros(groups.n_rows + 1, np.int64), np.zeros(groups.n_rows, np.int64)
+    for row in range(len(each_row)):
+        each_row[row] = row
     while True:
         nodes = nodes_of(grid, prior.sd, prior.farthest_mean)
-        theta, n_nodes = nodes.z[None] * prior.sd + prior.origin, len(nodes.z)
-        logs, shared = np.empty((groups.n_rows, n_nodes)), np.zeros((1, n_nodes))
-        derivatives = np.empty((len(targets) * with_gradient, n_nodes))
+        n_nodes = len(nodes.z)
+        theta, shared, no_table = zeros(one, n_nodes), zeros(one, n_nodes), zeros(none, n_nodes)
+        for node in range(n_nodes):
+            theta[0, node] = nodes.z[node] * prior.sd + prior.origin
+        logs = zeros(groups.n_rows, n_nodes)
+        derivatives = zeros(len(targets) * with_gradient, n_nodes)
         together, single, steepness = visit(
-            block.items, parameters, block.variants, shifts, theta, rows, by, logs, derivatives,
-            NO_TABLE, targets, NO_TABLE,
+            items, parameters, variants, shifts, theta, rows, by, logs, derivatives, no_table,
+            targets, no_table,
         )  # fmt: skip
         most = block.most_answered * single
         if not was_fine_enough(grid, most if block.repeats else min(most, together), steepness):
             continue
-        each_row = np.arange(groups.n_rows + 1)
-        subtract_usual(logs, each_row, groups.usual, np.zeros(groups.n_rows, np.int64), shared)
+        subtract_usual(logs, each_row, groups.usual, to_first, shared)
         value, posteriors, mass = posteriors_of(
-            groups, nodes, theta, prior, shared, logs,
-            one_peak=block.items.one_peak, by_row=with_gradient, kept=with_weights,
+            groups, nodes, theta, prior, shared, logs, items.link != GUESSING, with_gradient,
+            with_weights,
         )  # fmt: skip
-        if was_wide_enough(grid, nodes, (mass.item(-1, 0) + mass.item(-1)) / block.size):
+        if was_wide_enough(grid, nodes, (mass[-1, 0] + mass[-1, -1]) / block.size):
             break
 
-    n_items, gradient = block.n_parameters, NOT_WANTED
-    usual = np.zeros((n_items if by and len(groups.usual) else 0, n_nodes))
+    usual = zeros(n_items * (with_gradient and len(groups.usual) > 0), n_nodes)
     scores = Scores(rows.first_derivative, targets, derivatives, usual, n_items)
+    gradient = np.zeros((n_items + n_columns + has_root) * with_gradient)
     if with_gradient:
-        gradient = np.zeros(n_items + groups.covariates.shape[1] + (cholesky is not None))
         subtract_usual(derivatives, scores.first, groups.usual, targets, usual)
-        add_total(scores.first, targets, derivatives, usual, mass, gradient)
-        if len(gradient) > n_items:
-            population.fill_gradient(groups, posteriors, gradient[n_items:])
+        add_total(scores, mass, gradient)
+        population.fill_gradient(groups, posteriors, gradient, n_items)
+    if len(information):
+        visit(
+            items, parameters, variants, shifts, theta, rows, by, no_table, no_table,
+            mass_by_answer(groups.usual, mass), targets, information,
+        )  # fmt: skip
+        if has_root:
+            population.fill_row(n_columns, groups, posteriors, scores, information)
     return Integral(value, gradient, posteriors, scores, mass)
-
-
-def information_of(block: Integrand, parameters: Floats, integral: Integral) -> Floats:
-    """By Louis's identity: what a known θ would give, less the scores' posterior covariance.
-
-    It uses up the integral's `mass`.
-    """
-    groups, (_, gradient, posteriors, scores, mass) = block.groups, integral
-    information = np.zeros((len(gradient), len(gradient)))
-    subtract_missing(groups, posteriors, scores, mass, information)
-    if len(gradient) > scores.size:
-        population.fill_rows(groups, posteriors, scores, information)
-    to_mass_by_answer(groups.usual, mass)
-    visit(
-        block.items, parameters, block.variants, block.shifts_at(parameters), posteriors.theta,
-        block.rows, block.derivatives_by, NO_TABLE, NO_TABLE, mass, block.targets, information,
-    )  # fmt: skip
-    return information
-
-
-def rough_information_of(block: Integrand, integral: Integral) -> Floats:
-    """The persons' scores multiplied out, which is never indefinite."""
-    groups, (_, gradient, posteriors, scores, _) = block.groups, integral
-    information, size = np.zeros((len(gradient), len(gradient))), scores.size
-    add_products_of_means(groups, posteriors, scores, information)
-    if len(gradient) > size:
-        population.fill_expected(groups, posteriors.prior, information[size:, size:])
-    return information

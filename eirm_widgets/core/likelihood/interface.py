@@ -13,6 +13,8 @@ class AnyLikelihood(Objective, Protocol):
     layout: Layout
     #: Its square is added to the variances, where the likelihood needs them above 0.
     smallest_sd: float
+    #: Whether it is integrated so closely that nothing `finer` need confirm it.
+    is_exact: bool
 
     def finer(self) -> Self:
         """The same, integrated more closely."""

@@ -15,11 +15,11 @@ from eirm_widgets.core.integration.normal import SMALLEST_RESIDUAL_SD, SMALLEST_
 from eirm_widgets.core.likelihood.blocks import WORTH_A_THREAD, Block, Grouping
 from eirm_widgets.core.likelihood.by_person import answer_costs, group_scores
 from eirm_widgets.core.likelihood.integral import (
+    NO_CHOLESKY,
     Integral,
     Integrand,
-    information_of,
+    evaluate,
     integrate,
-    rough_information_of,
 )
 from eirm_widgets.core.likelihood.objective import NOT_WANTED, Evaluation, Wanted
 from eirm_widgets.core.threads import in_parallel
@@ -76,13 +76,13 @@ class Likelihood:
         self._passes = self._count_passes() if grouping.by_total else None
 
         many_passes = grouping.n_listed > MANY_LISTED or not grouping.by_total
-        self.costly = many_passes or self.layout.size > 300
+        self.costly, self.is_exact = many_passes or self.layout.size > 300, not many_passes
         n_rows = sum(len(block.members) + len(block.targets) for block in blocks)
         self._worth_threads = grouping.n_listed + 4 * n_rows > WORTH_A_THREAD
         top, n_persons = counts.shape[1] - 1, len(grouping.of_person)
         guesses = [0.25 * top * block.most_answered + top**2 for block in blocks]
         self.grids = [
-            Grid.thrifty(guess, n_persons) if many_passes else Grid.tight(guess, 24.0, 23.0)
+            Grid.thrifty(guess, n_persons) if many_passes else Grid.for_fitting(guess)
             for guess in guesses
         ]
 
@@ -131,7 +131,7 @@ class Likelihood:
 
         def integral_of(part: tuple[Integrand, Grid]) -> Integral:
             integrand, grid = part
-            return integrate(integrand, point, grid, with_gradient=with_gradient, with_weights=True)
+            return integrate(integrand, point, grid, with_gradient=with_gradient)
 
         integrals = in_parallel(integral_of, list(zip(self._integrands, self.grids, strict=True)))
         return zip(self.grouping.blocks, integrals, strict=True)
@@ -172,15 +172,15 @@ class Likelihood:
     def _share(self, number: int, point: Floats, wanted: Wanted) -> Evaluation:
         integrand, grid = self._integrands[number], self.grids[number]
         if wanted is not Wanted.ROUGH_INFORMATION or not self.grouping.by_total:
-            return _evaluation(integrand, point, grid, wanted)
+            return evaluate(integrand, point, grid, wanted)
         # Totals do not give each person's score, so the stand-in is the information of a sample.
         groups_a_person = self.grouping.first_group[-1] / len(self.grouping.of_person)
         stride = int(self.counts.sum(axis=1).min() * groups_a_person / ENOUGH_ANSWERS)
         if stride < 3 or len(integrand.groups.sizes) < 20 * stride:
-            return _evaluation(integrand, point, grid, Wanted.INFORMATION)
-        share = _evaluation(integrand, point, grid, Wanted.GRADIENT)
+            return evaluate(integrand, point, grid, Wanted.INFORMATION)
+        share = evaluate(integrand, point, grid, Wanted.GRADIENT)
         sample = integrand._replace(groups=integrand.groups.sample(stride))
-        share.information = _evaluation(sample, point, grid, Wanted.INFORMATION).information
+        share.information = evaluate(sample, point, grid, Wanted.INFORMATION).information
         return share
 
     def _integrand(self, block: Block) -> Integrand:
@@ -189,19 +189,20 @@ class Likelihood:
             variants = variants.take(block.variants)
         return Integrand(
             block.groups, self.items, variants, block.rows, block.targets, len(block.parameters),
-            block.most_answered, block.repeats, float(block.groups.sizes.sum()), layout.shifts,
-            layout.coefficients, self._cholesky_of(block), self.smallest_sd,
+            block.most_answered, block.repeats, float(block.groups.sizes.sum()),
+            layout.shifts.start, layout.coefficients.start, self._cholesky_of(block),
+            self.smallest_sd,
         )  # fmt: skip
 
-    def _cholesky_of(self, block: Block) -> int | None:
+    def _cholesky_of(self, block: Block) -> int:
         free = block.stratum - self._n_fixed
-        return None if free < 0 else self.layout.cholesky.start + free
+        return NO_CHOLESKY if free < 0 else self.layout.cholesky.start + free
 
     def _places_of(self, block: Block) -> Ints:
         """Where a block's parameters are among all."""
         coefficients, cholesky = self.layout.coefficients, self._cholesky_of(block)
         others = list(range(coefficients.start, coefficients.stop))
-        others += [] if cholesky is None else [cholesky]
+        others += [] if cholesky == NO_CHOLESKY else [cholesky]
         return np.concatenate([block.parameters, np.array(others, np.int64)])
 
     def _count_passes(self) -> Floats:
@@ -213,19 +214,6 @@ class Likelihood:
             scores = counts @ np.arange(counts.shape[1])
             passes[self.layout.shifts] = np.bincount(variants.shift, scores)
         return passes
-
-
-def _evaluation(integrand: Integrand, point: Floats, grid: Grid, wanted: Wanted) -> Evaluation:
-    integral = integrate(
-        integrand, point, grid,
-        with_gradient=wanted >= Wanted.GRADIENT, with_weights=wanted > Wanted.GRADIENT,
-    )  # fmt: skip
-    information = NOT_WANTED
-    if wanted is Wanted.INFORMATION:
-        information = information_of(integrand, point, integral)
-    elif wanted is Wanted.ROUGH_INFORMATION:
-        information = rough_information_of(integrand, integral)
-    return Evaluation(integral.value, integral.gradient, information)
 
 
 @in_place

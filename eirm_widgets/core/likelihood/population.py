@@ -5,21 +5,25 @@ A coefficient's score is its covariate times ε / σ, and the root's is a multip
 
 import numpy as np
 
-from eirm_widgets.core.compiled import Floats, Ints, in_place
+from eirm_widgets.core.compiled import Floats, Ints, inner_in_place, kernel
 from eirm_widgets.core.integration.groups import Groups
 from eirm_widgets.core.integration.normal import Normal
 from eirm_widgets.core.integration.posterior import Posteriors
-from eirm_widgets.core.lanes import WIDTH, load, spread, store, total
+from eirm_widgets.core.lanes import WIDTH, load, spread, store, total, zeros
 from eirm_widgets.core.likelihood.scores import Scores, add_total
 from eirm_widgets.core.stopping import stop_if_asked
 
 
-def fill_gradient(groups: Groups, posteriors: Posteriors, gradient: Floats) -> None:
+@inner_in_place
+def fill_gradient(groups: Groups, posteriors: Posteriors, gradient: Floats, first: int) -> None:
+    """The population's parameters start at `first`."""
     prior, moments, n_columns = posteriors.prior, posteriors.moments, groups.covariates.shape[1]
-    if n_columns:
-        gradient[:n_columns] = (moments[0] * groups.sizes).dot(groups.covariates) / prior.sd
-    if len(gradient) > n_columns:
-        gradient[-1] = prior.score * moments[1].dot(groups.sizes)
+    for group in range(len(groups.sizes)):
+        by_mean = groups.sizes[group] * moments[0, group] / prior.sd
+        for column in range(n_columns):
+            gradient[first + column] += by_mean * groups.covariates[group, column]
+        if len(gradient) > first + n_columns:
+            gradient[first + n_columns] += groups.sizes[group] * moments[1, group] * prior.score
 
 
 def mean_scores(groups: Groups, posteriors: Posteriors, size: int) -> Floats:
@@ -37,22 +41,33 @@ def fill_expected(groups: Groups, prior: Normal, information: Floats) -> None:
         information[-1, -1] = 2 * groups.sizes.sum() * prior.score**2
 
 
-def fill_rows(groups: Groups, posteriors: Posteriors, scores: Scores, information: Floats) -> None:
-    """The population's rows and columns of the observed information."""
-    prior = posteriors.prior
-    for row in range(scores.size, len(information)):
+def fill_coefficients_rows(
+    groups: Groups, posteriors: Posteriors, scores: Scores, information: Floats
+) -> None:
+    for parameter in range(groups.covariates.shape[1]):
         stop_if_asked()
-        mass, line = np.zeros((groups.n_rows + 1, len(posteriors.z))), information[row]
-        _fill_row(
-            row - scores.size, groups.sizes, groups.covariates, groups.first_listed, groups.listed,
-            *posteriors[:4], posteriors.moments, prior.means, prior.sd, prior.score, mass,
-            line[scores.size :],
-        )  # fmt: skip
-        add_total(*scores[:4], mass, line)
-        information[:row, row] = line[:row]
+        fill_row(parameter, groups, posteriors, scores, information)
 
 
-@in_place
+@kernel
+def fill_row(
+    parameter: int, groups: Groups, posteriors: Posteriors, scores: Scores, information: Floats
+) -> None:
+    """Add one of the population's rows of the information, up to the diagonal, and its column."""
+    prior, row = posteriors.prior, scores.size + parameter
+    mass = zeros(groups.n_rows + 1, len(posteriors.z))
+    _fill_row(
+        parameter, groups.sizes, groups.covariates, groups.first_listed, groups.listed,
+        posteriors.first_node, posteriors.first_weight, posteriors.weights, posteriors.z,
+        posteriors.moments, prior.means, prior.sd, prior.score, mass,
+        information[row][scores.size :],
+    )  # fmt: skip
+    add_total(scores, mass, information[row])
+    for column in range(row):
+        information[column, row] = information[row, column]
+
+
+@inner_in_place
 def _fill_row(
     parameter: int, sizes: Floats, covariates: Floats, first_listed: Ints, listed: Ints,
     first_node: Ints, first_weight: Ints, weights: Floats, z: Floats, moments: Floats,

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eirm_widgets.core.compiled import Flags, Floats, Ints, in_place, inlined
+from eirm_widgets.core.compiled import Flags, Floats, Ints, in_place, inlined, inner_in_place
 from eirm_widgets.core.integration.groups import Groups
 from eirm_widgets.core.integration.posterior import Posteriors
-from eirm_widgets.core.lanes import WIDTH, load, spread, store, total
+from eirm_widgets.core.lanes import WIDTH, aligned, load, spread, store, total, zeros
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.core.threads import in_parallel, slices
 
@@ -61,8 +61,8 @@ def subtract_missing(
         _add_product(summed, scores.usual, half)
     if len(groups.listed):
         arrays = (*groups.listers(), *_arrays(groups, posteriors, scores))
-        by_row = np.zeros(mass.shape), np.zeros(groups.n_rows, bool)
-        by_target = np.zeros((scores.size, n_nodes)), np.zeros(scores.size, bool)
+        by_row = zeros(*mass.shape), np.zeros(groups.n_rows, bool)
+        by_target = zeros(scores.size, n_nodes), np.zeros(scores.size, bool)
         n_pairs = len(groups.listed) ** 2 // len(groups.sizes) + 8 * scores.size**2
         for rows in slices(groups.n_rows, 1 + PAIRING * groups.n_rows // n_pairs):
             stop_if_asked()
@@ -95,8 +95,10 @@ def mean_scores(groups: Groups, posteriors: Posteriors, scores: Scores) -> Itera
     padded = np.zeros((width, n_nodes if len(scores.usual) else 0))
     padded[: len(scores.usual)] = scores.usual[:, : padded.shape[1]]
     # By strip, node and parameter, so that what a run of groups reads stays in the cache.
-    usual = padded.reshape(width // STRIP, STRIP, padded.shape[1]).mT.copy()
-    table = np.empty((min(n_groups, max(256, BATCH // max(width, 1))), width))
+    by_strip = padded.reshape(width // STRIP, STRIP, padded.shape[1]).mT
+    usual = aligned(padded.size).reshape(by_strip.shape)
+    usual[:] = by_strip
+    table = zeros(min(n_groups, max(256, BATCH // max(width, 1))), width)
     for part in slices(n_groups, len(table)):
         stop_if_asked()
         means = table[: part.stop - part.start]
@@ -130,11 +132,10 @@ def _dot(left: Floats, left_row: int, right: Floats, right_row: int) -> float:
     return total(sums)
 
 
-@in_place
-def add_total(
-    first: Ints, targets: Ints, derivatives: Floats, usual: Floats, mass: Floats, sums: Floats
-) -> None:
+@inner_in_place
+def add_total(scores: Scores, mass: Floats, sums: Floats) -> None:
     """Add each parameter's score, weighted by the `mass` of those who list each row."""
+    first, targets, derivatives, usual, _ = scores
     for parameter in range(len(usual)):
         sums[parameter] += _dot(mass, len(mass) - 1, usual, parameter)
     for row in range(len(first) - 1):
@@ -168,19 +169,18 @@ def _add_pairs(
         low, high = derivatives.shape[1], 0
         for lister in range(first_lister[row], first_lister[row + 1]):
             group = listers[lister]
-            start = end = np.uint64(first_listed[group])
-            while end < np.uint64(first_listed[group + 1]) and listed[end] <= row:
-                met[np.uint32(listed[end])] = True
-                end += np.uint64(1)
-            node = first_node[group]
-            low = min(low, node)
-            for place in range(first_weight[group], first_weight[group + 1], WIDTH):
-                block = load(weights, place)
-                for position in range(start, end):
-                    cell = listed[position], node
-                    store(together, cell, load(together, cell) + block)
-                node += WIDTH
-            high = max(high, node)
+            start, end = first_weight[group], first_weight[group + 1]
+            offset = first_node[group] - start
+            low, high = min(low, start + offset), max(high, end + offset)
+            for position in range(
+                np.uint64(first_listed[group]), np.uint64(first_listed[group + 1])
+            ):
+                if (other := listed[position]) > row:
+                    break
+                met[np.uint32(other)] = True
+                for place in range(start, end, WIDTH):
+                    cell = other, place + offset
+                    store(together, cell, load(together, cell) + load(weights, place))
         for other in range(row + 1):
             if not met[other]:
                 continue

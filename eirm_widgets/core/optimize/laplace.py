@@ -18,7 +18,7 @@ from eirm_widgets.core.likelihood.objective import NOT_WANTED, Evaluation, Wante
 from eirm_widgets.core.optimize import cholesky
 from eirm_widgets.core.optimize.linear import LinearObjective
 from eirm_widgets.core.optimize.newton import Bounds, maximise
-from eirm_widgets.core.optimize.solution import DEVIANCE_ACCURACY, NEAR_ENOUGH, Solution, refined
+from eirm_widgets.core.optimize.solution import DEVIANCE_ACCURACY, Solution, refined, tolerance_for
 
 MAX_TURNS = 60
 #: The turns end when a new covariance would take less than this off the deviance.
@@ -70,7 +70,7 @@ class _Joint:
     first: int
     #: Steeper items tell more of their residuals, which raises the log determinant. This is half
     #: its gradient. Without it, all slopes would rise to make the residuals small.
-    tilt: Floats
+    slope_penalty: Floats
     #: The answers' part, where the information was last worked out.
     unscaled: Evaluation = field(init=False)
 
@@ -87,11 +87,11 @@ class _Joint:
 
     def evaluate(self, point: Floats, wanted: Wanted) -> Evaluation:
         answers = self.objective.evaluate(self.coordinates(point), wanted)
-        answers.value -= self.tilt @ point
+        answers.value -= self.slope_penalty @ point
         standard = point[self.first :]
         joint = Evaluation(answers.value - standard @ standard / 2, NOT_WANTED, NOT_WANTED)
         if wanted >= Wanted.GRADIENT:
-            answers.gradient -= self.tilt
+            answers.gradient -= self.slope_penalty
             joint.gradient = _scaled(answers.gradient, self.root, self.first)
             joint.gradient[self.first :] -= standard
         if wanted > Wanted.GRADIENT:
@@ -162,16 +162,16 @@ class _Expansion:
         nudged = start + np.diag(np.where(np.abs(start.diagonal()) < 1e-3, 0.02, 0))
         before = self.evaluate(self._point(start), Wanted.INFORMATION).value
         unbounded = np.full(len(self._cells), np.inf)
-        near = NEAR if len(self._known) > MANY and not self.restricted else None
-        peak = maximise(self, self._point(nudged), Bounds(-unbounded, unbounded), tolerance=near)
+        is_costly = len(self._known) > MANY and not self.restricted
+        peak = maximise(
+            self, self._point(nudged), Bounds(-unbounded, unbounded),
+            tolerance=NEAR if is_costly else SETTLED / 100,
+        )  # fmt: skip
         # There can be a peak at 0 and another above it.
         if peak.evaluation.value < 1e-9:
             return np.zeros_like(start), np.inf if start.any() else 0.0
-        point, gain = peak.point, 2 * (peak.evaluation.value - before)
-        if near and peak.converged:
-            step = peak.next_step()
-            point, gain = point + step, gain + step @ peak.evaluation.gradient
-        return np.tensordot(point, self._cells, 1), gain
+        point, value = peak.with_last_step(Bounds(-unbounded, unbounded), however_long=is_costly)
+        return np.tensordot(point, self._cells, 1), 2 * (value - before)
 
     def variance_errors(self, root: Floats) -> Floats:
         """By the delta method."""
@@ -185,15 +185,17 @@ class _Expansion:
 
     def log_determinant(self, root: Floats) -> float:
         """Laplace's share of the deviance."""
+        return 2 * float(np.log(self._factor(root).diagonal()).sum())
+
+    def _factor(self, root: Floats) -> Floats:
+        """Of the information about standard normal residuals."""
         factor = _penalised(self._known, root)
         cholesky.factorise(factor)
-        return 2 * float(np.log(factor.diagonal()).sum())
+        return factor
 
     def leverages(self, root: Floats) -> Floats:
         """By item, how many of its residuals the answers determine, rather than their prior."""
-        factor = _penalised(self._known, root)
-        cholesky.factorise(factor)
-        left = (cholesky.invert(factor) ** 2).sum(axis=0)
+        left = (cholesky.invert(self._factor(root)) ** 2).sum(axis=0)
         return (1 - left).reshape(-1, len(root)).sum(axis=1)
 
     def evaluate(self, point: Floats, wanted: Wanted) -> Evaluation:
@@ -208,8 +210,7 @@ class _Expansion:
         """Unrestricted and restricted, from one large factorisation."""
         size, absorbed = len(factor_given), self._absorbed
         root = np.linalg.cholesky(factor_given @ factor_given.T + FLOOR * np.eye(size))
-        factor = _penalised(self._known, root)
-        cholesky.factorise(factor)
+        factor = self._factor(root)
         half_log = np.log(factor.diagonal()).sum()
         inverse = cholesky.invert(factor)
         # By Woodbury's identity, freeing the fixed effects adds the rows `extra` to that inverse.
@@ -286,11 +287,11 @@ def solve_with_residuals(
     joint = _Joint(objective, _rough_root(at, first, len(pattern)), first, np.zeros(n_coordinates))
     if log_slopes is not None:
         expansion = _Expansion(at, point, fixed, first, pattern, anchors)
-        joint.tilt = expansion.leverages(joint.root) @ log_slopes
+        joint.slope_penalty = expansion.leverages(joint.root) @ log_slopes
     for _ in range(MAX_TURNS):
         optimum = maximise(
             joint, point, bounds, _penalised(at.information, joint.root, first),
-            tolerance=joint.noise * NEAR_ENOUGH,
+            tolerance=tolerance_for(joint.noise),
         )  # fmt: skip
         point, converged, at = optimum.point, optimum.converged, joint.unscaled
         coordinates = joint.coordinates(point)
@@ -298,21 +299,26 @@ def solve_with_residuals(
         if not converged:
             break
         root, gain = expansion.best_root(joint.root)
-        tilt = joint.tilt if log_slopes is None else expansion.leverages(root) @ log_slopes
-        if gain < SETTLED and np.abs(tilt - joint.tilt).max() < 1e-3:
-            finer = _Joint(refined(joint.objective), joint.root, first, joint.tilt)
+        slope_penalty = (
+            joint.slope_penalty if log_slopes is None else expansion.leverages(root) @ log_slopes
+        )
+        if gain < SETTLED and np.abs(slope_penalty - joint.slope_penalty).max() < 1e-3:
+            if objective.likelihood.is_exact:
+                break
+            finer = _Joint(refined(joint.objective), joint.root, first, joint.slope_penalty)
             moved = finer.evaluate(point, Wanted.VALUE).value - optimum.evaluation.value
             if 2 * (abs(moved) - joint.noise) < DEVIANCE_ACCURACY:
                 optimum.evaluation.value += moved * (joint.noise > 0)
                 break
             joint = finer
-        joint.root, joint.tilt = root, tilt
+        joint.root, joint.slope_penalty = root, slope_penalty
         point = _scaled(coordinates, np.linalg.pinv(root, 1e-3).T, first)
     else:
         converged = False
-    if joint.noise and converged:
-        coordinates = joint.coordinates(point + optimum.next_step()).clip(*bounds)
-    deviance = -2 * (optimum.evaluation.value + joint.tilt @ optimum.point)
+    if converged:
+        last = optimum.with_last_step(bounds, however_long=joint.noise > 0)[0]
+        coordinates = joint.coordinates(last)
+    deviance = -2 * (optimum.evaluation.value + joint.slope_penalty @ optimum.point)
     deviance += expansion.log_determinant(joint.root)
     variance_errors = expansion.variance_errors(joint.root)
     expansion.restricted = True

@@ -18,7 +18,12 @@ NOISE = 1e-10
 #: By so much, a log-likelihood may jump where its grid gains or loses nodes.
 JUMP = 1e-7
 #: The search ends when a full step would take less than this off the deviance.
-TOLERANCE, COSTLY_TOLERANCE = 1e-9, 1e-7
+TOLERANCE = 1e-7
+#: A last step that is shorter than this needs no check.
+SHORT = 1e-3
+#: Gains shrink at a steady rate, so the last step can be foreseen, which saves a gradient. With
+#: more parameters than this, a wrong guess would cost too much.
+FEW = 300
 
 
 class Bounds(NamedTuple):
@@ -38,11 +43,19 @@ class Optimum:
     #: The Cholesky factor of the information, in which held parameters have a unit row and column.
     #: It is None where that is singular.
     factor: Floats | None
+    #: Newton's step from `point`, and what it would add to the log-likelihood.
+    step: Floats
+    gain: float
 
-    def next_step(self) -> Floats:
-        """Newton's step from a search that converged, which is too short to need a check."""
-        assert self.factor is not None
-        return cholesky.solve(self.factor, self.evaluation.gradient * ~self.held)
+    def with_last_step(self, bounds: Bounds, *, however_long: bool) -> tuple[Floats, float]:
+        """The point and the value after that step, which costs nothing and doubles the digits."""
+        if self.converged and (however_long or self.step.dot(self.step) < SHORT**2):
+            return _within(self.point + self.step, bounds), self.evaluation.value + self.gain
+        return self.point, self.evaluation.value
+
+
+def _within(point: Floats, bounds: Bounds) -> Floats:
+    return np.minimum(np.maximum(point, bounds.lower), bounds.upper)
 
 
 class _Quadratic:
@@ -107,7 +120,7 @@ def _apply_updates(updates: Floats, vector: Floats, shares: Floats, forwards: bo
 
 def maximise(
     objective: Objective, start: Floats, bounds: Bounds, information: Floats | None = None,
-    *, tolerance: float | None = None,
+    *, tolerance: float = TOLERANCE,
 ) -> Optimum:  # fmt: skip
     """Find the peak, from `start` and perhaps the `information` at a point near it.
 
@@ -115,7 +128,6 @@ def maximise(
     The result always rests on the exact information at the estimates.
     """
     costly, point = objective.costly, start
-    tolerance = tolerance or (COSTLY_TOLERANCE if costly else TOLERANCE)
     exact = not costly
     if costly and information is not None:
         here = objective.evaluate(point, Wanted.GRADIENT)
@@ -141,14 +153,15 @@ def maximise(
             break
         if (stride := objective.stride(point, direction)) > 1:
             direction /= stride
-        wanted = Wanted.GRADIENT if costly else Wanted.INFORMATION
+        will_end = len(point) <= FEW and gain * gain < gains[-1] * tolerance / 3 < np.inf
+        wanted = Wanted.GRADIENT if costly and not will_end else Wanted.INFORMATION
         reached = _line_search(objective, point, here, direction, bounds, wanted)
         if reached is None:
             if exact:
                 break
             gains = [0.0, 0.0]
             continue
-        if costly:
+        if wanted is Wanted.GRADIENT:
             moved, change = reached[0] - point, here.gradient - reached[1].gradient
             exact, gains = False, [*gains, gain]
             if quadratic.definite and moved @ change > 0:
@@ -156,11 +169,12 @@ def maximise(
             else:
                 gains = [0.0, 0.0]
         else:
-            quadratic = _Quadratic(reached[1].information)
+            quadratic, exact, gains = _Quadratic(reached[1].information), True, [np.inf, np.inf]
         point, here = reached
         n_idle = n_idle + 1 if objective.noise and here.value <= best else 0
         best = max(best, here.value)
-    return Optimum(point, here, converged, held, quadratic.factor if quadratic.definite else None)
+    factor = quadratic.factor if quadratic.definite else None
+    return Optimum(point, here, converged, held, factor, direction, gain / 2)
 
 
 def _line_search(
@@ -174,7 +188,7 @@ def _line_search(
             # A trial may have refined the grid, and values on two grids do not compare.
             value = objective.evaluate(point, Wanted.VALUE).value
         unbounded = point + length * direction
-        trial = np.minimum(np.maximum(unbounded, bounds.lower), bounds.upper)
+        trial = _within(unbounded, bounds)
         promised = (trial - point).dot(here.gradient)
         if promised > 0:
             there = objective.evaluate(trial, wanted)

@@ -10,7 +10,7 @@ from eirm_widgets.core.likelihood.objective import Wanted
 from eirm_widgets.core.optimize import cholesky
 from eirm_widgets.core.optimize.limits import Limit
 from eirm_widgets.core.optimize.linear import LinearObjective, Matrix
-from eirm_widgets.core.optimize.newton import Bounds, Optimum, maximise
+from eirm_widgets.core.optimize.newton import TOLERANCE, Bounds, Optimum, maximise
 from eirm_widgets.core.stopping import stop_if_asked
 from eirm_widgets.core.threads import slices
 
@@ -87,10 +87,10 @@ def solve(
     """Find the peak, and again on finer grids until one confirms the value there."""
     n_failures = 0
     for _ in range(4):
-        optimum = maximise(objective, start, bounds, tolerance=objective.noise * NEAR_ENOUGH)
-        start, value = optimum.point, optimum.evaluation.value
-        if objective.noise and optimum.converged:
-            start = (start + optimum.next_step()).clip(*bounds)
+        optimum = maximise(objective, start, bounds, tolerance=tolerance_for(objective.noise))
+        start, value = optimum.with_last_step(bounds, however_long=objective.noise > 0)
+        if confirmed := objective.likelihood.is_exact:
+            break
         finer = refined(objective)
         closer = finer.evaluate(start, Wanted.VALUE).value
         confirmed = 2 * (abs(closer - value) - objective.noise) < DEVIANCE_ACCURACY
@@ -102,6 +102,10 @@ def solve(
     converged = confirmed and optimum.converged
     root = _covariance_root(optimum)
     return Solution(-2 * float(value), converged, start, optimum.held, root, objective, limit)
+
+
+def tolerance_for(noise: float) -> float:
+    return noise * NEAR_ENOUGH or TOLERANCE
 
 
 def refined(objective: LinearObjective) -> LinearObjective:

@@ -67,13 +67,13 @@ class Coded:
 
     @cached_property
     def max_scores(self) -> Ints:
-        max_scores = np.array([len(codes) - 1 for codes in self.codes])
+        max_scores = np.fromiter(map(len, self.codes), np.int64) - 1
         max_scores.setflags(write=False)
         return max_scores
 
     @cached_property
     def step_layout(self) -> tuple[Ints, Ints]:
-        items = np.repeat(np.arange(len(self.codes)), self.max_scores)
+        items = np.arange(len(self.codes)).repeat(self.max_scores)
         return items, np.arange(len(items)) - starts(self.max_scores)[items] + 1
 
     @property

@@ -63,7 +63,7 @@ class Columns:
 
     @cached_property
     def dtypes(self) -> list[Any]:
-        return [self.all_dtypes[place] for place in self.places.values()]
+        return list(map(self.all_dtypes.__getitem__, self.places.values()))
 
     def only(self, names: Iterable[str]) -> "Columns":
         return Columns(self.frame, {name: self.places[name] for name in names}, self.all_dtypes)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from eirm_widgets.core.compiled import Ints
 from eirm_widgets.data.coding.cells import distinct_cells, folded, group_numbers, plain, trimmed
+from eirm_widgets.data.coding.columns import names_in
 from eirm_widgets.errors import Cure, InputError, listing
 
 #: Only so many columns are tried as an ID, or as part of one.
@@ -160,7 +161,7 @@ def in_order_of(table: pd.DataFrame, persons: pd.Index) -> pd.DataFrame:
 
 def id_column(table: pd.DataFrame, persons: pd.Index, name: str) -> pd.Index | None:
     """A table's IDs: in columns of the same name, or else in one that holds most of `persons`."""
-    columns = {folded(column): column for column in table.columns}
+    columns = {folded(column): column for column in names_in(table.columns)}
     for parts in ([folded(name)], folded(name).split(JOINT)):
         if all(part in columns for part in parts):
             return joined(table[[columns[part] for part in parts]])

@@ -48,16 +48,26 @@ def explained_steps(data: Responses, formula: Formula) -> Design:
 
 
 def rating_scale(data: Responses, _: Formula) -> Design:
-    return explained_rating_scale(data, Formula((("item",),), intercept=False))
+    names, deviations = data.item_names, _shared_deviations(data)
+    locations = data.step_layout[0][:, None] == np.arange(len(names))
+
+    def label() -> list[Column]:
+        items = [Column("item", "item", None, item, None, ("item",)) for item in names]
+        return items + deviations.columns
+
+    return Design(np.hstack([locations, deviations.weights]), label)
 
 
 def explained_rating_scale(data: Responses, formula: Formula) -> Design:
+    return _joined(_coded(data, formula, given=("step",)), _shared_deviations(data))
+
+
+def _shared_deviations(data: Responses) -> Block:
     steps, top = data.step_layout[1], int(data.max_scores.max())
-    deviations = Block(
+    return Block(
         (steps[:, None] == np.arange(1, top)) * 1.0 - (steps == top)[:, None],
         [Column("deviation", "step", step=step, factors=("step",)) for step in range(1, top)],
     )
-    return _joined(_coded(data, formula, given=("step",)), deviations)
 
 
 def explained_locations(data: Responses, formula: Formula) -> Design:
@@ -117,8 +127,7 @@ def custom_design(data: Responses, table: pd.DataFrame) -> Design:
 
 def step_labels(data: Responses) -> list[tuple[str, int]]:
     items, steps = data.step_layout
-    names = data.item_names
-    return [(names[item], step) for item, step in zip(items.tolist(), steps.tolist(), strict=True)]
+    return list(zip(map(data.item_names.__getitem__, items.tolist()), steps.tolist(), strict=True))
 
 
 def _coded(data: Responses, formula: Formula, given: tuple[str, ...] = ()) -> Block:

@@ -7,6 +7,7 @@ import numpy as np
 from eirm_widgets.core.compiled import Flags, Floats, Ints
 from eirm_widgets.core.families.items import Variants
 from eirm_widgets.core.likelihood.adaptive.units import Structure
+from eirm_widgets.core.likelihood.blocks import Population
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.design.regression import Regression
 from eirm_widgets.models.design.sampling import Sampling
@@ -42,6 +43,10 @@ class PersonSide:
         """Whether the fast path serves, with curves that persons share on one grid."""
         is_simple = len(self.traits.names) == 1 and self.sampling.random_means is None
         return is_simple and self.shift_parameters.fits_in_tables
+
+    def population(self, data: Responses, covariates: Floats) -> Population:
+        stratum = None if self.strata is None else self.strata.of_person(data)
+        return Population(covariates, stratum, self.sampling.weights)
 
     def variants(self, possible: Flags) -> Variants:
         """With the categories that are `possible` for each item."""

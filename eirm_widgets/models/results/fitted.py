@@ -1,7 +1,9 @@
 """The result of a fit. Each table is built when it is asked for, so nobody can change the fit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from eirm_widgets.core.tasks import task
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.display import as_html, as_text
 from eirm_widgets.errors import InputError
+from eirm_widgets.models.design.columns import Column
 from eirm_widgets.models.design.item_designs import step_labels
 from eirm_widgets.models.results import inference, prediction, scoring, summary, variances
 from eirm_widgets.models.results.curves import as_thetas
@@ -25,6 +28,7 @@ _EFFECTS = pd.Index([
     "kind", "term", "level", "item", "step", "estimate", "se", "z", "p", "lower", "upper",
     "se_model", "dimension",
 ])  # fmt: skip
+_PARAMETERS = pd.Index(["item", "parameter", "estimate", "se"])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,20 +48,16 @@ class Fit(Estimates):
         `se_model`. With weights, every `se` is the sandwich's. Slopes' effects are on the log
         scale.
         """
-        *labels, steps = list(zip(*self.columns, strict=True))[:5] or [()] * 5
+        kinds, terms, levels, items, steps, *_, dimensions = (
+            zip(*self.columns, strict=True) if self.columns else [()] * len(Column._fields)
+        )
         numbers = np.array([step or 0 for step in steps], np.int64)
         estimates, errors = self.effect_estimates
         tests = inference.wald_columns(estimates.copy(), errors.copy(), self.effect_df)
-        columns = [
-            *(pd.array(each, _TEXT) for each in labels),
-            pd.arrays.IntegerArray(numbers, numbers == 0),
-            *tests.values(),
-            self.model_estimates[1].copy(),
-            pd.array([column.dimension for column in self.columns], _TEXT),
-        ]
-        table = pd.DataFrame(dict(enumerate(columns)), pd.RangeIndex(len(numbers)), copy=False)
-        table.columns = _EFFECTS.view()  # An index of text is slow to make.
-        return table
+        *labels, dimension = _text_columns(kinds, terms, levels, items, dimensions)
+        step = pd.arrays.IntegerArray(numbers, numbers == 0)
+        columns = [*labels, step, *tests.values(), self.model_estimates[1].copy(), dimension]
+        return _table(_EFFECTS, columns)
 
     @property
     def covariance(self) -> pd.DataFrame:
@@ -116,10 +116,8 @@ class Fit(Estimates):
         guessing `g` and nominal intercepts `c`.
         """
         items, names, estimates, errors = self.item_parameters
-        owners = pd.array(np.array(self.data.item_names, object)[items], _TEXT)
-        columns = {"item": owners, "parameter": pd.array(names, _TEXT)}
-        numbers = {"estimate": estimates.copy(), "se": errors.copy()}
-        return pd.DataFrame(columns | numbers, copy=False)
+        owners = [self.data.item_names[item] for item in items.tolist()]
+        return _table(_PARAMETERS, [*_text_columns(owners, names), estimates.copy(), errors.copy()])
 
     @property
     def design(self) -> pd.DataFrame:
@@ -241,6 +239,19 @@ class Fit(Estimates):
 
     def _repr_html_(self) -> str:
         return as_html(summary.parts(self))
+
+
+def _text_columns(*columns: Sequence[str | None]) -> list[Any]:
+    """Pandas makes one long array of text much faster than several short ones."""
+    text, size = pd.array(list(chain(*columns)), _TEXT), len(columns[0])
+    return [text[place * size : (place + 1) * size] for place in range(len(columns))]
+
+
+def _table(names: pd.Index, columns: list[Any]) -> pd.DataFrame:
+    rows = pd.RangeIndex.from_range(range(len(columns[0])))
+    table = pd.DataFrame(dict(enumerate(columns)), rows, copy=False)
+    table.columns = names.view()  # An index of text is slow to make.
+    return table
 
 
 def checked_fit(fit: object, purpose: str) -> Fit:

@@ -28,7 +28,7 @@ from eirm_widgets.core.likelihood.adaptive.rows import (
 class ConditionalLikelihood(ByAnswer):
     """It has the population's parameters too, and does not depend on them."""
 
-    noise = 0.0
+    noise, is_exact = 0.0, True
 
     @property
     def costly(self) -> bool:

@@ -250,7 +250,7 @@ class ByAnswer(ABC):
 
 
 class AdaptiveLikelihood(ByAnswer):
-    costly = True
+    costly, is_exact = True, False
 
     def __init__(self, listing: Listing, further_accuracy: float = 0.0) -> None:
         super().__init__(listing)
