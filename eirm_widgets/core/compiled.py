@@ -72,7 +72,7 @@ def inner(function: Function) -> Function:
 
 def plain_or_inner(function: Function) -> Function:
     """Plain Python where Python calls it, and `inner` where a kernel does."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return register_jitable(**_OPTIONS)(function)
 
 
 def inner_in_place(function: Function) -> Function:

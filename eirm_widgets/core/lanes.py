@@ -45,7 +45,7 @@ def aligned(size: int) -> Floats:
 
 
 @plain_or_inner
-def zeros(n_rows: int, n_nodes: int) -> Floats:
+def zeros(n_rows: Any, n_nodes: int) -> Floats:
     """An `aligned` table."""
     cells = aligned(n_rows * n_nodes)
     cells.fill(0.0)

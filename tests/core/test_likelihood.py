@@ -275,3 +275,15 @@ def test_a_fit_can_be_stopped():
     signal.set()
     with stoppable(signal), pytest.raises(Stopped):
         ew.fit(plain.problem(7), "pcm")
+
+
+@pytest.mark.parametrize("n_items", [3, 12, 150])
+@pytest.mark.parametrize("sd", [0.05, 1.0, 5.0])
+def test_a_fit_that_no_finer_grid_checks_has_the_exact_deviance(n_items, sd):
+    data = plain.problem(n_items, (3,) * n_items, 2000, sd=sd)
+    fit = ew.fit(data, "pcm")
+    assert fit.solution.objective.likelihood.is_exact and fit.converged
+    steps = plain.by_item(data, fit.steps["difficulty"].to_numpy())
+    assert fit.deviance == pytest.approx(
+        plain.deviance(data.answers, steps, fit.variance), abs=1e-6
+    )

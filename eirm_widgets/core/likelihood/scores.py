@@ -172,14 +172,13 @@ def _add_pairs(
             start, end = first_weight[group], first_weight[group + 1]
             offset = first_node[group] - start
             low, high = min(low, start + offset), max(high, end + offset)
-            for position in range(
-                np.uint64(first_listed[group]), np.uint64(first_listed[group + 1])
-            ):
-                if (other := listed[position]) > row:
+            positions = range(np.uint64(first_listed[group]), np.uint64(first_listed[group + 1]))
+            for position in positions:
+                if listed[position] > row:
                     break
-                met[np.uint32(other)] = True
+                met[np.uint32(listed[position])] = True
                 for place in range(start, end, WIDTH):
-                    cell = other, place + offset
+                    cell = listed[position], place + offset
                     store(together, cell, load(together, cell) + load(weights, place))
         for other in range(row + 1):
             if not met[other]:

@@ -155,15 +155,13 @@ def as_they_are(written: Written) -> Coded | None:
     """The usual case, which needs no checks: every item has 0, and each code up to its highest."""
     if written.small_numbers is None:
         return None
-    codes, n_answers = [], 0
-    for counts in written.counts.tolist():
-        n_codes = len(counts) - counts.count(0)
-        if n_codes < 2 or not all(counts[:n_codes]):
-            return None
-        codes.append(_FROM_ZERO[:n_codes])
-        n_answers += sum(counts)
-    answers = AnswerTable(written.small_numbers.T, longest(codes))
-    return Coded(answers.packed(n_answers), tuple(codes), False)
+    seen = written.counts > 0
+    n_codes = seen.sum(axis=1).tolist()
+    if min(n_codes) < 2 or (seen[:, 1:] > seen[:, :-1]).any():
+        return None
+    answers = AnswerTable(written.small_numbers.T, max(n_codes))
+    codes = tuple(_FROM_ZERO[:length] for length in n_codes)
+    return Coded(answers.packed(int(written.counts.sum())), codes, False)
 
 
 def code_answers(written: Written, stated: Mapping[str, Codes], max_scores: Ints | None) -> Coded:
