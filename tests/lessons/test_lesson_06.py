@@ -5,8 +5,9 @@ import pytest
 
 import eirm_widgets as ew
 from eirm_widgets.analysis.repeated_studies.tally import run_studies
-from eirm_widgets.course.sheets.explained_items import TASK_FORMULA, aggression
 from eirm_widgets.course.sheets.lesson_06 import EXERCISES, HOMEWORK
+from eirm_widgets.course.sheets.real_fits import aggression
+from eirm_widgets.course.sheets.science_tasks import TASK_FORMULA
 from tests.reference import PAPER
 
 

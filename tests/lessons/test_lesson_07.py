@@ -5,8 +5,8 @@ import pytest
 
 import eirm_widgets as ew
 from eirm_widgets.analysis.repeated_studies.tally import run_studies
-from eirm_widgets.course.sheets.explained_items import TASK_FORMULA, TASK_LEVELS
-from eirm_widgets.course.sheets.lesson_07 import EXERCISES, HOMEWORK, TWIN
+from eirm_widgets.course.sheets.lesson_07 import EXERCISES, HOMEWORK, SAME_DESIGN
+from eirm_widgets.course.sheets.science_tasks import TASK_FORMULA, TASK_LEVELS
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def test_the_effects(run):
     for (level, step), estimate in omega.stack().items():
         assert lpcm.contrast({(level, step): 1})["estimate"] == pytest.approx(estimate)
     assert np.array_equal(EXERCISES["design"].right(run.names.X.to_numpy(), 2), lpcm.design)
-    assert run.names.properties.loc[TWIN].tolist() == ["Do", "Other", "Scold"]
+    assert run.names.properties.loc[SAME_DESIGN].tolist() == ["Do", "Other", "Scold"]
     assert lpcm.effects.p.max() < 0.001
     curse = omega.loc["Curse"]
     run.says(

@@ -5,8 +5,8 @@ import pytest
 
 import eirm_widgets as ew
 from eirm_widgets.analysis.repeated_studies.tally import run_studies
-from eirm_widgets.course.sheets.explained_items import aggression
 from eirm_widgets.course.sheets.lesson_08 import EXERCISES, HOMEWORK, OFFERED
+from eirm_widgets.course.sheets.real_fits import aggression
 from tests.reference import PAPER
 
 STUDY = PAPER["verbal_aggression"]

@@ -8,8 +8,8 @@ from scipy.stats import norm
 
 import eirm_widgets as ew
 from eirm_widgets.analysis.repeated_studies.tally import run_studies
-from eirm_widgets.course.sheets.item_parameters import estimates
 from eirm_widgets.course.sheets.lesson_11 import EXERCISES, HOMEWORK
+from eirm_widgets.course.sheets.real_fits import estimates
 
 
 @pytest.fixture

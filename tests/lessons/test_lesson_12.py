@@ -7,8 +7,8 @@ from scipy.stats import chi2
 
 import eirm_widgets as ew
 from eirm_widgets.analysis.repeated_studies.tally import run_studies
-from eirm_widgets.course.sheets.item_parameters import estimates
 from eirm_widgets.course.sheets.lesson_12 import EXERCISES, HOMEWORK
+from eirm_widgets.course.sheets.real_fits import estimates
 
 
 @pytest.fixture

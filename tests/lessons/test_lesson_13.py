@@ -6,8 +6,8 @@ import pytest
 import eirm_widgets as ew
 from eirm_widgets.analysis.diagnostics.item_locations import step_table, thurstonian_thresholds
 from eirm_widgets.analysis.repeated_studies.tally import run_studies
-from eirm_widgets.course.sheets.item_parameters import estimates
 from eirm_widgets.course.sheets.lesson_13 import EXERCISES, HOMEWORK
+from eirm_widgets.course.sheets.real_fits import estimates
 
 
 @pytest.fixture

@@ -23,15 +23,14 @@ from eirm_widgets.course import (
     Sentence,
     Task,
 )
-from eirm_widgets.data.datasets import load_dataset
+from eirm_widgets.course.sheets.real_fits import real_fit
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.fit import fit
 from eirm_widgets.models.results.fitted import Fit
 
 
-@cache
 def _rasch() -> Fit:
-    return fit(load_dataset("fraction_subtraction"), "rasch")
+    return real_fit("fraction_subtraction", "rasch")
 
 
 @cache

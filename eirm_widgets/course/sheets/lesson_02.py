@@ -24,6 +24,7 @@ from eirm_widgets.course import (
     Sentence,
     Task,
 )
+from eirm_widgets.course.sheets.real_fits import real_fit
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.fit import fit
@@ -38,10 +39,10 @@ def _fractions() -> Responses:
     return load_dataset("fraction_subtraction")
 
 
-@cache
 def _lltm(*skills: str) -> Fit:
     """With no skills named, all eight."""
-    return fit(_fractions(), "lltm", " + ".join(skills or _fractions().property_names))
+    formula = " + ".join(skills or _fractions().property_names)
+    return real_fit("fraction_subtraction", "lltm", formula)
 
 
 @cache

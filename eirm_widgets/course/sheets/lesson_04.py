@@ -23,7 +23,7 @@ from eirm_widgets.course import (
     Sentence,
     Task,
 )
-from eirm_widgets.data.datasets import load_dataset
+from eirm_widgets.course.sheets.real_fits import aggression, step_table
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.fit import fit
 from eirm_widgets.models.results.fitted import Fit
@@ -54,17 +54,13 @@ def _simulated_pcm(*exchanged: str) -> Fit:
 
 
 def _steps(data: Responses) -> pd.DataFrame:
-    return fit(data, "pcm").steps.pivot(index="item", columns="step", values="difficulty")
-
-
-@cache
-def _real_steps() -> pd.DataFrame:
-    return _steps(load_dataset("verbal_aggression"))
+    return step_table(fit(data, "pcm"))
 
 
 def _real_gaps() -> pd.Series:
     """How far each item's second step is above its first, from the least."""
-    return (_real_steps()[2] - _real_steps()[1]).sort_values()
+    steps = step_table(aggression("pcm"))
+    return (steps[2] - steps[1]).sort_values()
 
 
 def _second_step() -> float:
@@ -244,7 +240,7 @@ answer. But it still peaks in the middle, and the expected score still rises all
                 "Very near: its steps almost meet. But the first is still below the second.",
             ),
             Mistake(
-                lambda: _real_steps().mean(axis=1).idxmax(),
+                lambda: step_table(aggression("pcm")).mean(axis=1).idxmax(),
                 "Few people go beyond no here, but that makes it hard, not disordered. "
                 "Compare its two steps.",
             ),
@@ -399,9 +395,14 @@ def _disordered_task(data: Responses) -> str:
     return str(_steps(data).diff(axis=1)[2].idxmin())
 
 
+def _rest_by_score(data: Responses) -> pd.DataFrame:
+    """The mean total on the other tasks, by score and task."""
+    totals = data.answers.sum(axis=1)
+    return data.answers.apply(lambda task: (totals - task).groupby(task).mean())
+
+
 def _swapped_task(data: Responses) -> str:
-    answers, totals = data.answers, data.answers.sum(axis=1)
-    means = answers.apply(lambda task: (totals - task).groupby(task).mean())
+    means = _rest_by_score(data)
     return str((means.iloc[2] - means.iloc[1]).idxmin())
 
 
@@ -411,12 +412,10 @@ def _threshold(data: Responses) -> float:
 
 
 def _model_answer(data: Responses) -> str:
-    answers, totals = data.answers, data.answers.sum(axis=1)
     disordered, swapped = _disordered_task(data), _swapped_task(data)
 
     def means(task: str) -> str:
-        by_score = (totals - answers[task]).groupby(answers[task]).mean()
-        return ", ".join(f"{mean:.1f}" for mean in by_score)
+        return ", ".join(f"{mean:.1f}" for mean in _rest_by_score(data)[task])
 
     return (
         f"Task {disordered} has disordered steps, so a score of 1 is never the most likely. But "

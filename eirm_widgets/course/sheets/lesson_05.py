@@ -21,7 +21,7 @@ from eirm_widgets.course import (
     Sentence,
     Task,
 )
-from eirm_widgets.data.datasets import load_dataset
+from eirm_widgets.course.sheets.real_fits import beliefs, step_table
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.fit import fit
 from eirm_widgets.models.results.fitted import Fit
@@ -35,52 +35,43 @@ _PATTERNS = {
 _SAME, _NEGATED, _BACKWARDS, _ = _PATTERNS
 
 
-@cache
-def _beliefs(model: str, formula: str | None = None) -> Fit:
-    return fit(load_dataset("conspiracist_beliefs"), model, formula)
-
-
-def _steps(fitted: Fit) -> pd.DataFrame:
-    return fitted.steps.pivot(index="item", columns="step", values="difficulty")
-
-
 def _middle_shares() -> str:
-    answers = simulate(_beliefs("rsm"), 20_000, seed=1).answers
+    answers = simulate(beliefs("rsm"), 20_000, seed=1).answers
     gap = round((answers["q15"] == 2).mean() - (answers["q2"] == 2).mean(), 1)
     return "More on q15." if gap > 0 else "More on q2." if gap < 0 else "The same on both."
 
 
 def _saved() -> int:
-    return _beliefs("pcm").n_params - _beliefs("rsm").n_params
+    return beliefs("pcm").n_params - beliefs("rsm").n_params
 
 
 def _misfit(pcm: Fit, rsm: Fit) -> pd.Series:
     """Each item's largest gap between the two models' steps, from the worst item."""
-    return (_steps(pcm) - _steps(rsm)).abs().max(axis=1).sort_values(ascending=False)
+    return (step_table(pcm) - step_table(rsm)).abs().max(axis=1).sort_values(ascending=False)
 
 
 def _worst(place: int) -> str:
-    return str(_misfit(_beliefs("pcm"), _beliefs("rsm")).index[place])
+    return str(_misfit(beliefs("pcm"), beliefs("rsm")).index[place])
 
 
 def _reversed_pattern() -> str:
     # At θ = β, the adjacent logits of the reversed scores are minus their deviations.
-    rsm = _beliefs("rsm")
-    chances = rsm.item_probabilities("q2", _steps(rsm).loc["q2"].mean())[0]
+    rsm = beliefs("rsm")
+    chances = rsm.item_probabilities("q2", step_table(rsm).loc["q2"].mean())[0]
     deviations = -np.diff(np.log(chances[::-1]))
     return min(_PATTERNS, key=lambda text: np.abs(deviations - _PATTERNS[text]).sum())
 
 
 @cache
 def _by_theme(formula: str, item_residuals: bool = True) -> Fit:
-    data = _beliefs("rsm").data
+    data = beliefs("rsm").data
     alien = (data.items["theme"] == "extraterrestrial").astype(int)
     marked = data.with_items(data.items.assign(alien=alien))
     return fit(marked, "lrsm", formula, item_residuals=item_residuals)
 
 
 def _themed_steps(item: str) -> pd.Series:
-    return _steps(_beliefs("lrsm", "theme")).T[item]
+    return step_table(beliefs("lrsm", "theme")).T[item]
 
 
 EXERCISES = {
@@ -167,7 +158,7 @@ bar charts.
             ),
             Mistake(lambda: _saved() + 15, "Five categories have only four steps between them."),
             Mistake(
-                lambda: _beliefs("rsm").n_params,
+                lambda: beliefs("rsm").n_params,
                 "That is the RSM's number of parameters. The test counts those that it saves.",
             ),
         ],
@@ -199,7 +190,7 @@ case. The test tells us *that* the items differ. We still have to ask where, and
                 "This is the third worst, so remember what it is about. Two are farther off.",
             ),
             Mistake(
-                lambda: _steps(_beliefs("rsm")).mean(axis=1).idxmin(),
+                lambda: step_table(beliefs("rsm")).mean(axis=1).idxmin(),
                 "This item is far from the others, but close to the line. It is just easy.",
             ),
         ],
@@ -312,7 +303,7 @@ what the themes leave unexplained has shrunk σ², just as in lesson 02.
                 "That gives each theme an effect. Her theory has only two kinds of statement.",
             ),
             Mistake(
-                lambda: _beliefs("rsm"),
+                lambda: beliefs("rsm"),
                 "The RSM has a free location for each item. Her theory explains the locations.",
             ),
         ],
@@ -394,7 +385,7 @@ def _staff_survey(seed: int) -> Responses:
 
 
 def _last_deviation(data: Responses) -> float:
-    steps = _steps(fit(data, "rsm")).iloc[0]
+    steps = step_table(fit(data, "rsm")).iloc[0]
     return steps[3] - steps.mean()
 
 

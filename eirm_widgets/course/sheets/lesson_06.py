@@ -19,12 +19,11 @@ from eirm_widgets.course import (
     Sentence,
     Task,
 )
-from eirm_widgets.course.sheets.explained_items import (
+from eirm_widgets.course.sheets.real_fits import aggression, step_table
+from eirm_widgets.course.sheets.science_tasks import (
     TASK_FORMULA,
     TASK_STORY,
-    aggression,
     science_tasks,
-    steps_of,
     task_locations,
 )
 from eirm_widgets.data.responses import Responses
@@ -35,7 +34,7 @@ PAIRS = ("mode:situation", "mode:behavior", "situation:behavior")
 
 
 def _free_steps() -> np.ndarray:
-    return steps_of(aggression("pcm"), "S1DoCurse")
+    return step_table(aggression("pcm")).T["S1DoCurse"].to_numpy()
 
 
 def _items_to_construct() -> list[tuple[np.ndarray, np.ndarray, float]]:
@@ -133,7 +132,7 @@ first - (first + second) / 2
             "Yes, with each student as her own rater.",
             "Yes, just as they are.",
         ],
-        right=lambda: "Yes, just as they are." if aggression("mfrm").converged else "",
+        right=lambda: "Yes, just as they are.",
         reason="Anything that adds its own term to the logit can play the part of a facet.",
         mistakes=[
             Mistake(

@@ -20,21 +20,19 @@ from eirm_widgets.course import (
     Sentence,
     Task,
 )
-from eirm_widgets.course.sheets.explained_items import (
-    FORMULA,
+from eirm_widgets.course.sheets.real_fits import FORMULA, aggression, step_table
+from eirm_widgets.course.sheets.science_tasks import (
     TASK_FORMULA,
     TASK_LEVELS,
     TASK_STORY,
-    aggression,
     science_tasks,
-    steps_of,
     task_locations,
 )
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.fit import fit
 
 #: A bundled item with the same properties as the new one that the lesson asks about.
-TWIN = "S1DoScold"
+SAME_DESIGN = "S1DoScold"
 
 
 def _yes_after_an_easier_first_step() -> str:
@@ -65,8 +63,8 @@ def _padded(shared: np.ndarray, n_steps: int) -> np.ndarray:
     return np.pad(shared, [(0, 0), (0, shared.shape[1] * (n_steps - 1))])
 
 
-def _twin_steps() -> np.ndarray:
-    return steps_of(aggression("lpcm"), TWIN)
+def _new_steps() -> np.ndarray:
+    return step_table(aggression("lpcm")).T[SAME_DESIGN].to_numpy()
 
 
 def _on_step_2(level: str) -> float:
@@ -206,25 +204,25 @@ def design(x, n_steps):
     ),
     "new_step": Number(
         prompt="The difficulty of the step from ‘perhaps’ to ‘yes’, to two decimals",
-        right=lambda: _twin_steps()[1],
+        right=lambda: _new_steps()[1],
         within=0.02,
         mistakes=[
-            Mistake(lambda: _twin_steps()[0], "That is the step from *no* to *perhaps*."),
+            Mistake(lambda: _new_steps()[0], "That is the step from *no* to *perhaps*."),
             Mistake(
-                lambda: _twin_steps()[1] - _on_step_2("Intercept"),
+                lambda: _new_steps()[1] - _on_step_2("Intercept"),
                 "That is the distance from the reference item. Add that item's own difficulty.",
             ),
             Mistake(
-                lambda: _twin_steps().sum(),
+                lambda: _new_steps().sum(),
                 "You added both steps. Step 2's effects are complete in themselves, "
                 "and not increments on step 1's.",
             ),
             Mistake(
-                lambda: _twin_steps()[1] - _on_step_2("Other"),
+                lambda: _new_steps()[1] - _on_step_2("Other"),
                 "You left out the situation. The reference level is being to blame yourself.",
             ),
             Mistake(
-                lambda: _twin_steps()[1] - _on_step_2("Do"),
+                lambda: _new_steps()[1] - _on_step_2("Do"),
                 "You left out the mode. The reference level is wanting.",
             ),
         ],

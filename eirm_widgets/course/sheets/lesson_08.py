@@ -19,10 +19,10 @@ from eirm_widgets.course import (
     Sentence,
     Task,
 )
-from eirm_widgets.course.sheets.explained_items import (
+from eirm_widgets.course.sheets.real_fits import aggression
+from eirm_widgets.course.sheets.science_tasks import (
     TASK_FORMULA,
     TASK_STORY,
-    aggression,
     science_tasks,
     task_locations,
 )

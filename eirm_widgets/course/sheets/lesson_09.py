@@ -196,7 +196,7 @@ proved nothing by it: that is how it was fitted.
     ),
     "newton": Number(
         prompt="The step's new value, to two decimals",
-        right=lambda: 0.5 + np.polynomial.Polynomial([0, -90, 120 / 2]).deriv().roots().item(),
+        right=lambda: 0.5 + 90 / 120,
         mistakes=[
             Mistake(
                 lambda: 0.5 - 90 / 120,

@@ -25,12 +25,12 @@ from eirm_widgets.course import (
     Sentence,
     Task,
 )
+from eirm_widgets.course.sheets.real_fits import FORMULA
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.fit import fit
 from eirm_widgets.models.results.fitted import Fit
 
-FORMULA = "mode + situation + behavior"
 _RICHER = "mode * behavior + situation"
 GOAL = 0.33
 
@@ -78,7 +78,7 @@ def _effect_of_more_persons() -> str:
     return "Very little." if ratio > 0.7 else "Halve it." if ratio > 0.3 else "Cut it to a sixth."
 
 
-def _standing(study: Any) -> str:
+def _progress_to_goal(study: Any) -> str:
     if study.model != "lpcm":
         return "other model"
     validation = cross_validate(study.fit)
@@ -303,7 +303,7 @@ you. When the writers, the template or the population change, pilot some items a
     ),
     "better": Task(
         prompt=f"Bring the cross-validated RMS error under {GOAL}, then press Check.",
-        read=_standing,
+        read=_progress_to_goal,
         right=lambda: "goal met",
         mistakes=[
             Mistake(

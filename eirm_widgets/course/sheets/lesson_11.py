@@ -23,7 +23,7 @@ from eirm_widgets.course import (
     Sentence,
     Task,
 )
-from eirm_widgets.course.sheets.item_parameters import estimates, real_fit
+from eirm_widgets.course.sheets.real_fits import beliefs, estimates
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.fit import fit
 from eirm_widgets.models.results.fitted import Fit
@@ -32,12 +32,8 @@ SMALLER, ALIKE, LARGER = "Smaller.", "About the same.", "Much larger."
 FLAT, TRUE, STEEP = "Well below 1.", "Near 1.", "Far above 1."
 
 
-def _beliefs(model: str) -> Fit:
-    return real_fit("conspiracist_beliefs", model)
-
-
 def _higher_score() -> str:
-    gpcm = _beliefs("gpcm")
+    gpcm = beliefs("gpcm")
     table = pd.DataFrame(2, ["Ana.", "Ben."], list(gpcm.data.item_names))
     table = table.assign(q10=[4, 0], q12=[0, 4])
     return str(gpcm.scores(Responses(table, categories=range(5)))["theta"].idxmax())
@@ -50,23 +46,23 @@ def _graded(theta: float, slope: float, thresholds: np.ndarray) -> np.ndarray:
 
 @cache
 def _without(model: str, *dropped: str) -> Fit:
-    data = _beliefs("gpcm").data
+    data = beliefs("gpcm").data
     return fit(data.select(items=data.items.index.drop(list(dropped))), model)
 
 
-def _thresholds(name: str) -> pd.Series:
-    return estimates(_beliefs("grm"), name).sort_values()
+def _sorted_by_grm(name: str) -> pd.Series:
+    return estimates(beliefs("grm"), name).sort_values()
 
 
 @cache
 def _slopes_of_the_wrong_model() -> str:
-    data = simulate(_beliefs("gpcm"), 500, seed=1)
-    ratio = (estimates(fit(data, "grm"), "a") / estimates(_beliefs("gpcm"), "a")).mean()
+    data = simulate(beliefs("gpcm"), 500, seed=1)
+    ratio = (estimates(fit(data, "grm"), "a") / estimates(beliefs("gpcm"), "a")).mean()
     return SMALLER if ratio < 0.8 else LARGER if ratio > 1.25 else ALIKE
 
 
 @cache
-def _slopes_of_twins() -> str:
+def _slopes_of_repeated_items() -> str:
     answers = simulate(steps=[[-0.8, 0, 0.8]] * 8, n_persons=500, seed=1).answers
     answers.loc[:399, "item8"] = answers["item7"]
     slope = estimates(fit(Responses(answers), "gpcm"), "a").iloc[-2:].mean()
@@ -97,15 +93,15 @@ the same answers from everybody, so its answers say little about θ.
     ),
     "common_slope": Number(
         prompt="The PCM's common slope, for θ in standard deviations",
-        right=lambda: np.sqrt(_beliefs("pcm").variance),
+        right=lambda: np.sqrt(beliefs("pcm").variance),
         mistakes=[
             Mistake(lambda: 1, "That is the slope per logit. How many logits is one SD?"),
             Mistake(
-                lambda: _beliefs("pcm").variance,
+                lambda: beliefs("pcm").variance,
                 "That is the variance. The new unit is a standard deviation.",
             ),
             Mistake(
-                lambda: _beliefs("pcm").variance ** -0.5,
+                lambda: beliefs("pcm").variance ** -0.5,
                 "You divided where you should multiply. The new unit is longer than a logit, so "
                 "one unit does more to the log odds.",
             ),
@@ -220,20 +216,20 @@ both of its neighbours.
     "widely_believed": Task(
         prompt="Select that statement, then press Check.",
         read=lambda study: study.selected_item,
-        right=lambda: _thresholds("b4").index[0],
+        right=lambda: _sorted_by_grm("b4").index[0],
         mistakes=[
             Mistake(
-                lambda: _thresholds("b4").index[1],
+                lambda: _sorted_by_grm("b4").index[1],
                 "At θ = 0 an answer of 3 or more is likelier than not here, but a 4 is not. "
                 "Look at the last curve.",
             ),
             Mistake(
-                lambda: _thresholds("b4").index[-1],
+                lambda: _sorted_by_grm("b4").index[-1],
                 "This is the hardest to agree with fully. A low threshold means easy to agree "
                 "with.",
             ),
             Mistake(
-                lambda: _thresholds("a").index[-1],
+                lambda: _sorted_by_grm("a").index[-1],
                 "This is the steepest item. The question is where its last threshold lies.",
             ),
         ],
@@ -291,7 +287,7 @@ matter.
     "twins": Choice(
         prompt="The slopes of the two repeated items will be…",
         options=[FLAT, TRUE, STEEP],
-        right=_slopes_of_twins,
+        right=_slopes_of_repeated_items,
         reason="In the model, two items can agree only by both following θ.",
         mistakes=[
             Mistake(FLAT, "Flat items are noisy. Could two noisy items agree so often?"),
@@ -325,7 +321,7 @@ above the rest, read those items side by side. Lesson 13 has a statistic for fin
         prompt="The GPCM without q2 and q7",
         right=lambda: _without("gpcm", "q2", "q7"),
         mistakes=[
-            Mistake(lambda: _beliefs("gpcm"), "That still has all 15 items."),
+            Mistake(lambda: beliefs("gpcm"), "That still has all 15 items."),
             Mistake(
                 lambda: _without("gpcm", "q2", "q7", "q12"), "Keep q12, since we want its slope."
             ),

@@ -21,7 +21,7 @@ from eirm_widgets.course import (
     Sentence,
     Task,
 )
-from eirm_widgets.course.sheets.item_parameters import estimates, real_fit
+from eirm_widgets.course.sheets.real_fits import estimates, real_fit
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.fit import fit
@@ -52,13 +52,8 @@ def _scored(model: str, omitted: str) -> Fit:
     return fit(load_dataset("science_assessment").scored(omitted=omitted), model)
 
 
-def _favoured_by_aic() -> str:
-    data = load_dataset("science_assessment")
-    return SCORED if data.same_answers(data.scored()) else NEITHER
-
-
 @cache
-def _accuracy_with_idle_distractors() -> str:
+def _accuracy_with_meaningless_distractors() -> str:
     rng = np.random.default_rng(0)
     drawn = simulate(steps=np.linspace(-1, 1.5, 12), n_persons=3000, seed=rng)
     options = drawn.answers + (1 - drawn.answers) * rng.integers(2, 6, drawn.answers.shape)
@@ -216,7 +211,7 @@ published key, and say so.
     "two_aics": Choice(
         prompt="Which model does the difference in AIC favour?",
         options=[SCORED, NESTED, NEITHER],
-        right=_favoured_by_aic,
+        right=lambda: NEITHER,
         reason="The two likelihoods are probabilities of different data.",
         mistakes=[
             Mistake(SCORED, "Its AIC is lower. But what did each model have to predict?"),
@@ -252,7 +247,7 @@ student gives many, and scoring made them all look alike.
     "shuffled": Choice(
         prompt="With meaningless distractors, the nested model's scores will be…",
         options=[BETTER, SAME, WORSE],
-        right=_accuracy_with_idle_distractors,
+        right=_accuracy_with_meaningless_distractors,
         reason="The distractors' slopes are estimated with error, and the scores use them.",
         mistakes=[
             Mistake(BETTER, "After the shuffle, what is there left to learn from a distractor?"),

@@ -22,7 +22,7 @@ from eirm_widgets.course import (
     Sentence,
     Task,
 )
-from eirm_widgets.course.sheets.item_parameters import real_fit
+from eirm_widgets.course.sheets.real_fits import beliefs
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.fit import fit
 from eirm_widgets.models.results.fitted import Fit
@@ -37,7 +37,7 @@ ONLY_RELIABILITY, BOTH, NEITHER = (
 
 
 def _pcm() -> Fit:
-    return real_fit("conspiracist_beliefs", "pcm")
+    return beliefs("pcm")
 
 
 @cache

@@ -70,6 +70,11 @@ def _shift_of_fair_items() -> str:
     return {-1: "Easier for the learners.", 0: "No DIF.", 1: "Harder for the learners."}[side]
 
 
+_STILL_BY_ITEM = Mistake(
+    lambda: _rasch(dif="gender:item").deviance,
+    "Each item still has a shift of its own. That fits best, but explains nothing.",
+)
+
 EXERCISES = {
     "who_agrees": Prediction(
         prompt="Which group agrees more often?",
@@ -161,10 +166,7 @@ this is called *uniform* DIF.
         read=lambda study: study.fit.deviance,
         right=lambda: _rasch(dif="gender:behavior").deviance,
         mistakes=[
-            Mistake(
-                lambda: _rasch(dif="gender:item").deviance,
-                "Each item still has a shift of its own. That fits best, but explains nothing.",
-            ),
+            _STILL_BY_ITEM,
             Mistake(
                 lambda: _rasch(dif="gender:mode").deviance,
                 "That is the property that we know of already. Try the other two.",
@@ -372,10 +374,7 @@ RETIRED = {
         read=lambda study: study.fit.deviance,
         right=lambda: _rasch(dif="gender:mode").deviance,
         mistakes=[
-            Mistake(
-                lambda: _rasch(dif="gender:item").deviance,
-                "Each item still has a shift of its own. That fits best, but explains nothing.",
-            ),
+            _STILL_BY_ITEM,
             Mistake(
                 lambda: _rasch(dif="gender:behavior").deviance,
                 "That explains some of it. Another property does better, with fewer parameters.",

@@ -21,12 +21,12 @@ from eirm_widgets.course import (
     Sentence,
     Task,
 )
+from eirm_widgets.course.sheets.real_fits import FORMULA
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.fit import fit
 from eirm_widgets.models.results.fitted import Fit
 
-_FORMULA = "mode + situation + behavior"
 _NONRESPONDENTS = 12
 _BACKWARDS, _MISTYPED = "S2WantScold", "S3DoCurse"
 
@@ -67,16 +67,16 @@ def write_homework_file(data: Responses, folder: Path) -> None:
 
 @cache
 def _lrsm(mode_of_mistyped: str = "Do") -> Fit:
-    return fit(Responses(_answers(), _items(mode_of_mistyped)), "lrsm", _FORMULA)
+    return fit(Responses(_answers(), _items(mode_of_mistyped)), "lrsm", FORMULA)
 
 
 @cache
 def _lltm(scores: tuple[int, ...], mode_of_mistyped: str = "Do") -> Fit:
-    return fit(_lrsm(mode_of_mistyped).data.collapse(list(scores)), "lltm", _FORMULA)
+    return fit(_lrsm(mode_of_mistyped).data.collapse(list(scores)), "lltm", FORMULA)
 
 
-def _doing_less_wanting(made: Fit) -> float:
-    return made.contrast({"Want": -1})["estimate"]
+def _doing_less_wanting(lrsm: Fit) -> float:
+    return lrsm.contrast({"Want": -1})["estimate"]
 
 
 def _item_rest(answers: pd.DataFrame, item: str) -> float:

@@ -1,17 +1,9 @@
-"""What lessons 06 to 08 share: the paper's fits, and the simulated test of their homework."""
+"""The simulated science test in the homework of lessons 06 to 08."""
 
-from functools import cache
 from itertools import product
 
 import numpy as np
 import pandas as pd
-
-from eirm_widgets.data.datasets import load_dataset
-from eirm_widgets.models.catalog import MODELS
-from eirm_widgets.models.fit import fit
-from eirm_widgets.models.results.fitted import Fit
-
-FORMULA = "mode + situation + behavior"
 
 TASK_FORMULA = "context + support + demand"
 TASK_LEVELS = {
@@ -23,18 +15,6 @@ TASK_STORY = (
     "These are simulated scores, from 0 to 2, on 24 science tasks. The tasks differ in `context` "
     "(Familiar, Novel), `support` (Guided, Open) and `demand` (Describe, Explain, Predict). "
 )
-
-
-@cache
-def aggression(model: str, more: str = "") -> Fit:
-    """A model of the verbal aggression data, on the paper's formula and any `more` terms."""
-    formula = f"{FORMULA} + {more}" if more else FORMULA
-    data = load_dataset("verbal_aggression")
-    return fit(data, model, formula if MODELS[model].needs_formula else None)
-
-
-def steps_of(fitted: Fit, item: str) -> np.ndarray:
-    return fitted.steps.set_index("item").loc[[item], "difficulty"].to_numpy()
 
 
 def science_tasks() -> pd.DataFrame:
