@@ -488,7 +488,7 @@ def _model_answer(data: Responses) -> str:
 HOMEWORK = Homework(
     story="These are simulated answers of 600 children to 32 sentences in a reading test. Each "
     f"sentence has or lacks four features. Fit the LLTM `{_FORMULA}`, without item residuals "
-    "unless the question asks for them. Give numbers to two decimals.",
+    "unless a question needs them. Give numbers to two decimals.",
     simulate=_reading_test,
     questions={
         "weakest": Question("Which feature matters least?", _weakest, options=_FEATURES),

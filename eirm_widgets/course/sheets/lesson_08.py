@@ -344,8 +344,8 @@ simpler = ew.fit(data, "lrsm", formula, item_residuals=True)
 """,
         explanation="""
 Compare it with `rivals["LPCM with residuals"]`. Their BICs are 12813.9 and 12814.5, which is a tie.
-AIC prefers the LPCM by 22 points. When the criteria are this undecided, your question has to
-decide: only the LPCM can say which step a property acts on.
+AIC prefers the LPCM by 22 points. So neither criterion speaks for the simpler model, and your
+question can decide: only the LPCM can say which step a property acts on.
 """,
     ),
     "carbon": Number(
@@ -455,7 +455,7 @@ RETIRED = {
                 "That has the fewest parameters, but BIC counts the misfit too.",
             ),
         ],
-        hint="The lowest value in each column is underlined.",
+        hint="The lowest AIC and the lowest BIC are underlined.",
         solution="""
 It is the RSM, which has a free location for each item and one shared pair of deviations. It is a
 compact description, and a good model for scoring people. But it uses no property, so it cannot say
