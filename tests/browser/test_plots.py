@@ -48,6 +48,9 @@ def assert_labels_are_apart_and_inside(plot):
     frame = plot.locator(".bqplot").evaluate("node => node.getBoundingClientRect()")
     boxes = plot.locator(".label").evaluate_all("all => all.map(l => l.getBoundingClientRect())")
     assert boxes
+    # The marks are cut off at the edge of their own layer.
+    layer = plot.locator(".svg-figure").evaluate("node => node.getBoundingClientRect()")
+    assert layer == pytest.approx(frame, abs=1)
     for box in boxes:
         assert frame["left"] <= box["left"] < box["right"] <= frame["right"]
     for a, b in combinations(boxes, 2):

@@ -1,6 +1,6 @@
 // What the fit makes of the Q-matrix: its effects, and its design matrix.
 
-import { convergence, el, fill, fixed, flag } from "../shared/dom.js";
+import { convergence, el, fill, fixed, flag, patch } from "../shared/dom.js";
 import "./effects.css";
 
 function effectName({ term, level, step, perUnit }, byStep) {
@@ -12,12 +12,12 @@ function effectName({ term, level, step, perUnit }, byStep) {
 function intervalBar(effect, low, high) {
   const percent = (length) => `${(100 * length) / (high - low || 1)}%`;
   const mark = (name, from, to = from) =>
-    from != null &&
-    to != null &&
-    el("i", {
-      class: `eirm-${name}`,
-      style: `left: ${percent(from - low)}; width: ${percent(to - from)}`,
-    });
+    from == null || to == null
+      ? el("i", { hidden: true })
+      : el("i", {
+          class: `eirm-${name}`,
+          style: `left: ${percent(from - low)}; width: ${percent(to - from)}`,
+        });
   return el(
     "span",
     { class: "eirm-bar", "aria-hidden": true },
@@ -77,12 +77,13 @@ function roleLine({ title, values, more }, stale) {
 export function drawEffects(node, effects, stale) {
   const { rows, note, byStep, otherItems } = effects;
   const roles = effects.roles.map((line) => roleLine(line, stale));
-  if (note) return fill(node, roles, el("p", { class: "eirm-muted" }, note));
+  const steps = byStep ? [...new Set(rows.map(({ step }) => step))].sort((a, b) => a - b) : [];
+  node.classList.toggle("eirm-tall", steps.length > 2 && otherItems);
+  if (note) return patch(node, roles, el("p", { class: "eirm-muted" }, note));
   const ends = rows.flatMap((row) =>
     [row.lower, row.upper, row.otherLower, row.otherUpper, row.baseline].map((end) => end ?? 0),
   );
   const [low, high] = [Math.min(0, ...ends), Math.max(0, ...ends)];
-  const steps = byStep ? [...new Set(rows.map(({ step }) => step))].sort((a, b) => a - b) : [];
   const groups = Map.groupBy(rows, (effect) => JSON.stringify(effectName(effect, byStep)));
   const lines = [...groups.values()].map((group) => {
     const [term, detail] = effectName(group[0], byStep);
@@ -97,16 +98,23 @@ export function drawEffects(node, effects, stale) {
   const headings = steps.map((step) => el("th", { scope: "col" }, `Step ${step}`));
   const head = steps.length > 1 && el("thead", {}, el("tr", {}, el("td"), headings));
   const half = steps.length < 2 && lines.length > 6 ? Math.ceil(lines.length / 2) : lines.length;
+  const look = steps.length > 2 ? "eirm-many-steps" : steps.length > 1 && "eirm-two-steps";
   const tables = [lines.slice(0, half), lines.slice(half)]
     .filter((part) => part.length)
     .map((part) =>
-      el("table", { class: steps.length > 2 && "eirm-many-steps" }, head, el("tbody", {}, part)),
+      el("table", { class: look }, head, el("tbody", {}, part)),
     );
   const pinned = rows.some(({ baseline }) => baseline != null);
   const intervals = otherItems ? "[95% for these items] (for others like them)" : "[95% interval]";
   const legend = `logits ${intervals}, larger is harder${pinned ? "; ◇ baseline" : ""}`;
+  const classes = [
+    "eirm-effect-tables",
+    tables.length > 1 && "eirm-halves",
+    otherItems && "eirm-two-intervals",
+    stale && "eirm-stale",
+  ];
   const warning = stale ? flag("out of date") : convergence(effects);
-  fill(
+  patch(
     node,
     roles,
     el(
@@ -115,7 +123,7 @@ export function drawEffects(node, effects, stale) {
       el("b", {}, `${effects.model} effects`),
       warning ?? el("span", { class: "eirm-muted" }, legend),
     ),
-    el("div", { class: `eirm-effect-tables${stale ? " eirm-stale" : ""}` }, tables),
+    el("div", { class: classes.filter(Boolean).join(" ") }, tables),
   );
 }
 

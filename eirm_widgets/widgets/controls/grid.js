@@ -37,6 +37,10 @@ export class Grid {
       },
       { root: this.node, rootMargin: "200px" },
     );
+    const fitting = new ResizeObserver(() =>
+      this.table.classList.toggle("eirm-fitting", this.node.scrollWidth <= this.node.clientWidth),
+    );
+    for (const box of [this.node, this.table]) fitting.observe(box);
     watch(model, ["items", "columns", "cells", "patch", "edited", "refused"], () => this.draw());
     watch(model, ["items", "selected_item"], () => this.drawSelection());
   }
@@ -216,7 +220,7 @@ export class Grid {
   }
 
   enter(cell) {
-    if (!cell) return;
+    if (!cell || cell === this.cell(this.at)) return;
     this.cell(this.at).tabIndex = -1;
     this.at = [cell.parentNode.rowIndex, cell.cellIndex];
     cell.tabIndex = 0;

@@ -19,8 +19,8 @@ export function openPopup(root, anchor, label, model, build) {
   });
   function close(event) {
     event?.stopPropagation();
+    popup.remove();
     anchor.focus();
-    popup.hidePopover();
   }
   const send = (request) => {
     // The kernel works while the page is laid out again.

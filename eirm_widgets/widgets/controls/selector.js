@@ -7,6 +7,7 @@ import {
   fixed,
   flag,
   mount,
+  patch,
   pValue,
   signed,
   statusLine,
@@ -149,7 +150,7 @@ function deviance(model) {
     const value = el(fit.stale ? "s" : "b", {}, fixed(fit.deviance));
     const stale = fit.stale && flag(`${fit.label}, out of date`, "This is the last good fit.");
     const detail = stale || convergence(fit) || `${fit.label}, ${fit.n_params} parameters`;
-    fill(node, figure(["Deviance ", value], detail));
+    patch(node, figure(["Deviance ", value], detail));
   });
   return node;
 }

@@ -31,6 +31,7 @@ export function typeInto(cell, { replace, label, levels, keep, leave, end }) {
       end();
       queueMicrotask(() => {
         input.remove();
+        delete cell.dataset.typing;
         cell.normalize();
       });
     },
@@ -43,6 +44,7 @@ export function typeInto(cell, { replace, label, levels, keep, leave, end }) {
     },
   });
   input.value = replace ? "" : cell.value;
+  cell.dataset.typing = "";
   fill(cell, new Text(cell.value), input);
   input.focus();
   input.select();

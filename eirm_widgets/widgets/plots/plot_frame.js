@@ -108,7 +108,11 @@ function render({ model, el: host }) {
     warnings(texts) {
       warnings.textContent = warnings.title = texts.join(" ");
     },
-    veil: (text) => (veil.textContent = text),
+    // With `:has` in place of a class, each mark that moved would restyle the frame.
+    veil(text) {
+      veil.textContent = text;
+      host.classList.toggle("eirm-veiled", Boolean(text));
+    },
     description(text) {
       stage.ariaLabel = text;
       spoken.textContent = document.activeElement === stage ? text : "";

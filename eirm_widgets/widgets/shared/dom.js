@@ -22,6 +22,27 @@ export function fill(node, ...children) {
   node.replaceChildren(...children.flat(2).filter((child) => child || child === 0));
 }
 
+// As `fill`, but it changes only what differs, which leaves less to lay out. It copies no listener.
+export function patch(node, ...children) {
+  morph(node, el("div", {}, ...children));
+}
+
+function morph(node, wanted) {
+  if (node.childNodes.length !== wanted.childNodes.length) return fill(node, ...wanted.childNodes);
+  [...wanted.childNodes].forEach((fresh, at) => {
+    const old = node.childNodes[at];
+    if (old.isEqualNode(fresh)) return;
+    if (old.nodeName !== fresh.nodeName) return old.replaceWith(fresh);
+    if (old instanceof Text) return void (old.data = fresh.data);
+    for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
+      const value = fresh.getAttribute(name);
+      if (value === null) old.removeAttribute(name);
+      else if (value !== old.getAttribute(name)) old.setAttribute(name, value);
+    }
+    morph(old, fresh);
+  });
+}
+
 /** @param {Element} node */
 export function focusedIn(node) {
   const focused = document.activeElement;
