@@ -137,6 +137,15 @@ class Intake:
             keys = (*self.person, *self.facets)
             return [str(name) for name in self.answers.sheet.cells if name not in keys]
 
+    @property
+    def found_ids(self) -> str | None:
+        """The column, or columns, in which the persons' IDs were found unasked."""
+        try:
+            found = self._parts.rows.found
+        except InputError:
+            return None
+        return found and found.column
+
     @cached_property
     def codes(self) -> dict[Any, int]:
         """How often each answer occurs, those placed first. Empty if there are too many."""

@@ -56,6 +56,13 @@ def test_every_bundled_set_opens(loader, name):
     assert loader.study.data.item_names == ew.load_dataset(name).item_names
 
 
+def test_the_column_in_which_ids_were_found_is_named(loader):
+    table = ANSWERS.reset_index(drop=True).rename(lambda row: f"p{row}").rename_axis("id")
+    assert upload(loader, table)["foundIds"] == "id"
+    assert ask(loader, "choose", person=["id"])["foundIds"] is None
+    assert upload(loader, table.to_csv(index=False).encode())["foundIds"] is None
+
+
 def test_the_assignment_is_decided_by_the_data_or_the_user(loader):
     assert ask(loader, "pick", name="writing_ratings")["linking"] == "one population"
     assert ask(loader, "choose", assignment="groups")["linking"] == "a mean for each set"

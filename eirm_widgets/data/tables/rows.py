@@ -37,7 +37,7 @@ class Rows:
 
     def __init__(self, index: pd.Index, found: FoundIds | None = None) -> None:
         self.index = index
-        self._found = found
+        self.found = found
         self._person_name, *facets = index.names
         self.facet_names: tuple[str, ...] = tuple(map(str, facets))
         self._facet_values: dict[str, pd.Categorical] = {}
@@ -82,7 +82,7 @@ class Rows:
         arrays = [self.index.get_level_values(at) for at in range(self.index.nlevels)]
         at = 1 + self.facet_names.index(name)
         arrays[at] = pd.CategoricalIndex(arrays[at].astype(object), pd.Index(levels))
-        return Rows(pd.MultiIndex.from_arrays(arrays, names=self.index.names), self._found)
+        return Rows(pd.MultiIndex.from_arrays(arrays, names=self.index.names), self.found)
 
     def same_layout(self, other: "Rows") -> bool:
         return not (self.facet_names or other.facet_names) or self.index.equals(other.index)
@@ -111,13 +111,13 @@ class Rows:
                     f"The person variables {listing(varying)} vary within a person. Leave them "
                     "out, or give them to .with_predictors()."
                 )
-        ids = None if self._found is None else id_column(table, self.index, self._found.column)
+        ids = None if self.found is None else id_column(table, self.index, self.found.column)
         may_share = ids is None and table.index.name is None
         if may_share and known is not None and (key := shared_key(table, known)):
             return by_id(table, *key)
-        if self._found is None:
+        if self.found is None:
             return in_order_of(table, self.persons if self.facet_names else self.index)
-        replaced = self._found.replaced
+        replaced = self.found.replaced
         is_numbered = are_row_numbers(table.index) or replaced.isin(table.index).all()
         if ids is None and not is_numbered and as_text(self.index).isin(as_text(table.index)).any():
             ids = table.index
@@ -126,7 +126,7 @@ class Rows:
         return by_id(table, ids, self.index)
 
     def take(self, rows: Ints) -> "Rows":
-        found = self._found and self._found._replace(replaced=self._found.replaced[rows])
+        found = self.found and self.found._replace(replaced=self.found.replaced[rows])
         return Rows(self.index[rows], found)
 
     def of_persons(self, persons: Ints) -> Ints:

@@ -47,6 +47,7 @@ def content(intake: Intake) -> dict[str, Any]:
     elif isinstance(sheet := intake.answers.outcome, Sheet):
         shown["preview"] = _preview(sheet.cells)
         shown["columns"] = intake.item_columns
+        shown["foundIds"] = intake.found_ids
         shown["codes"] = _codes(intake, sheet)
     try:
         shown |= {"keyed": intake.as_read.keys is not None, "audit": _audit(intake)}

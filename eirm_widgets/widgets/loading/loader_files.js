@@ -155,10 +155,14 @@ export function fileControls({ files, choices, linking }, { titles, menus, ask, 
   ];
 }
 
-export function roleMenus({ preview, choices }, titles, choose) {
-  const entries = [[null, "none"], ...preview.names.map((name) => [name, name])];
+export function roleMenus({ preview, choices, foundIds }, titles, choose) {
+  const columns = preview.names.map((name) => [name, name]);
+  const entries = (role) => [
+    [null, role === "person" && foundIds ? `${foundIds} (found)` : "none"],
+    ...columns,
+  ];
   const one = (role) =>
-    menu(titles[role], entries, choices[role], (name) => choose({ [role]: name }));
+    menu(titles[role], entries(role), choices[role], (name) => choose({ [role]: name }));
   // Once a column is chosen, there is a menu for one more.
   const several = (role) =>
     [...choices[role], null].map((value, at) => {
@@ -166,7 +170,7 @@ export function roleMenus({ preview, choices }, titles, choose) {
         choose({ [role]: [...new Set(choices[role].toSpliced(at, 1, name))].filter(Boolean) });
       return menu(
         at ? `${titles[role]} ${at + 1}` : titles[role],
-        entries,
+        entries(role),
         value,
         pick,
         at ? "and" : titles[role],
