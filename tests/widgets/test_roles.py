@@ -154,6 +154,15 @@ def test_equations(model, keywords, lines):
     assert equations(Spec.of(model, **keywords), FILM) == lines
 
 
+def test_the_equation_has_the_variances_that_dif_brings():
+    study = ew.Study(ew.load_dataset("verbal_aggression"), "lpcm", dif="gender:mode")
+    selector = ew.ModelSelector(study)
+    assert selector.wording["equations"][-1].endswith("σ²ₕ)")
+    assert "variance differs by gender" in selector.wording["sentences"]
+    study.variances = ()
+    assert selector.wording["equations"][-1].endswith("σ²)")
+
+
 def test_every_keyword_changes_the_sentence():
     plain = Spec.of("lltm", "1")
     for keyword in set(KEYWORDS) - {"design"}:

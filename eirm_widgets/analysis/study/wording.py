@@ -23,7 +23,7 @@ def equations(spec: Spec, data: Responses) -> list[str]:
         lines = [entry.equation.removesuffix(")") + f"{shifts})" if shifts else entry.equation]
     else:
         lines = [entry.equation + " + ε" * spec.has_residuals]
-        theta = _theta(spec, data)
+        theta = _theta(spec)
         step = "δᵢ" if entry.is_dichotomous else "δᵢₘ"
         if shifts or spec.slopes or theta != "θₚ":
             odds = "logit P" if entry.is_dichotomous else "log Pₘ/Pₘ₋₁"
@@ -43,7 +43,7 @@ def sentences(spec: Spec, data: Responses) -> str:
     return " ".join([entry.sentence, *slopes, *_added(spec, data)])
 
 
-def _theta(spec: Spec, data: Responses) -> str:
+def _theta(spec: Spec) -> str:
     if spec.dimensions:
         return "Σₜ xᵢₜ θₚₜ" if spec.dimensions[1:] else "θₚₜ"
     return "θₚ + uₚₗ" if spec.testlets else "θₚ − wₚ xᵢ" if spec.random_weights else "θₚ"
@@ -62,15 +62,12 @@ def _shifts(spec: Spec, data: Responses) -> str:
 def _distribution(spec: Spec, data: Responses) -> list[str]:
     if spec.is_conditional:
         return ["θₚ conditioned out"]
-    has_clusters, several = (
-        spec.clusters and not spec.weights,
-        spec.dimensions or spec.random_weights,
-    )
+    has_clusters = spec.clusters and not spec.weights
+    several = spec.dimensions or spec.random_weights
+    has_groups = _dif_groups(spec, data) or spec.residual_variable in data.persons.columns
     means = {
         "μₜ": _facet_of_traits(spec, data),
-        "Σⱼ λⱼ zₚⱼ": spec.persons
-        or _dif_groups(spec, data)
-        or spec.residual_variable in data.persons.columns,
+        "Σⱼ λⱼ zₚⱼ": spec.persons or has_groups,
         "uₛ": has_clusters,
     }
     mean = " + ".join(term for term, is_used in means.items() if is_used)
@@ -79,7 +76,7 @@ def _distribution(spec: Spec, data: Responses) -> list[str]:
     variance = "Σ" if several else "σ²"
     if spec.variances:
         variance += "ₕ"
-    elif spec.entry.has_slopes and spec.anchors is None and not spec.dif:
+    elif spec.entry.has_slopes and spec.anchors is None:
         variance = "1"
     return [
         f"{'(θₚ, wₚ)' if spec.random_weights else 'θₚ'} ~ N({mean or 0}, {variance})",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from operator import attrgetter
 from typing import Any
 
@@ -112,6 +112,8 @@ class ModelSelector(View):
         if changed <= {"fits", "failures", "asked"}:
             return
         self.model, spec = study.model, study.spec.taken()
+        if spec.dif and spec.variances is None:
+            spec = replace(spec, variances=self._extensions.variance_groups())
         self.wording = {
             "equations": equations(spec, study.data),
             "sentences": sentences(spec, study.data),

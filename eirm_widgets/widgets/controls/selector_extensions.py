@@ -142,7 +142,7 @@ class ExtensionControls:
         return {"groups": groups, "kinds": kinds, "group": group, "by": by, "other": other}
 
     def _variances(self) -> Control | None:
-        study, used = self._study, self._variance_groups()
+        study, used = self._study, self.variance_groups()
         names = [name for name in self._groupings if self._uses[name] != [SLOPE]]
         boxes = [{"factors": [name], "on": name in used} for name in dict.fromkeys([*names, *used])]
         estimate = None if study.stale else group_variances(study.fit)
@@ -150,7 +150,7 @@ class ExtensionControls:
             {"boxes": boxes, "on": bool(study.variances), "estimate": estimate} if boxes else None
         )
 
-    def _variance_groups(self) -> tuple[str, ...]:
+    def variance_groups(self) -> tuple[str, ...]:
         """By default the fit decides, from the DIF groups and their sizes."""
         study, strata = self._study, self._study.fit.strata
         if study.variances is not None:
@@ -160,7 +160,7 @@ class ExtensionControls:
 
     def _set_variance(self, factors: Sequence[str], on: bool) -> None:
         study = self._study
-        names = (*(name for name in self._variance_groups() if name not in factors), *factors[:on])
+        names = (*(name for name in self.variance_groups() if name not in factors), *factors[:on])
         study.variances = names if names or study.dif else None
 
     def _recode(self) -> Control | None:
