@@ -62,6 +62,11 @@ def trait_population(fit: Fit, dimension: str | None = None) -> tuple[float, flo
     return float(means[trait]), float(np.sqrt(covariance[trait, trait]))
 
 
+def axis_centre(mean: float) -> int:
+    """0, unless the persons lie far from it, as they do beside a variable that is not centred."""
+    return round(mean) if abs(mean) > 2 else 0
+
+
 def item_populations(fit: Fit, dimension: str | None = None) -> tuple[Floats, Floats]:
     """[item]: the mean and SD of what each item's curves are over."""
     means, covariance = fit.population_of_traits

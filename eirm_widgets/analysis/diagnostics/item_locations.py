@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from eirm_widgets.analysis.diagnostics.dimensions import axis_centre, item_populations
 from eirm_widgets.core.compiled import Floats
 from eirm_widgets.models.results.fitted import Fit
 
@@ -11,17 +12,24 @@ _NODES = 2 * np.sinh(np.linspace(-3, 3, 601))
 def thurstonian_thresholds(fit: Fit) -> Floats:
     """[item, k − 1]: the θ at which a score of k or more is as likely as not.
 
-    Where there is none within ±20, it is NaN.
+    Where there is none within ±20 of the persons, it is NaN.
     """
+    centres = np.array([axis_centre(mean) for mean in item_populations(fit)[0]])
+    distinct, of_item = np.unique(centres, return_inverse=True)
+    tables = np.array([_thresholds_near(fit, centre) for centre in distinct])
+    return tables[of_item, np.arange(len(centres))]
+
+
+def _thresholds_near(fit: Fit, centre: int) -> Floats:
     values = fit.curves.values
     at_least = values[:, None, :] >= np.arange(1, values.max() + 1)[:, None]
-    excess = at_least @ fit.curves.probabilities(_NODES) - 0.5
+    excess = at_least @ fit.curves.probabilities(centre + _NODES) - 0.5
     crosses = np.diff(excess > 0, axis=-1)
-    # A curve that crosses more than once is placed by the crossing nearest to 0.
+    # A curve that crosses more than once is placed by the crossing nearest to the centre.
     before = np.where(crosses, np.abs(_NODES[:-1]), np.inf).argmin(axis=-1)
     left, right = (np.take_along_axis(excess, before[..., None] + at, -1)[..., 0] for at in (0, 1))
     share = left / np.where(crosses.any(axis=-1), left - right, np.nan)
-    return _NODES[before] + share * np.diff(_NODES)[before]
+    return centre + _NODES[before] + share * np.diff(_NODES)[before]
 
 
 def step_table(fit: Fit) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from eirm_widgets.analysis.diagnostics.dimensions import (
+    axis_centre,
     dimension_names,
     facet_level,
     item_populations,
@@ -86,7 +87,8 @@ def theta_range(fit: Fit, points: int = 161, dimension: str | None = None) -> Fl
         means, sds = np.append(means, of_items[0]), np.append(sds, of_items[1])
     reach = 3 * sds.clip(1)
     low, high = np.floor(means - reach).min(), np.ceil(means + reach).max()
-    return np.linspace(min(low, -4), max(high, 4), points)
+    centre = axis_centre(means.mean())
+    return np.linspace(min(low, centre - 4), max(high, centre + 4), points)
 
 
 def reliability(

@@ -25,6 +25,8 @@ class ItemCurves:
     parameters: Floats
     #: The θ that the parameters call 0.
     origin: float
+    #: The persons' mean, which a variable that is not centred can put far from `origin`.
+    mean: float
     #: The categories that can occur [item, category]. An item that nothing is known of has none.
     possible: Flags
     #: The score of each: its number or, for options, whether it is the key.
@@ -87,11 +89,11 @@ class ItemCurves:
 
     def mode_nodes(self, shifts: Floats) -> Floats:
         """Nodes that are close together among the items, and ever farther apart beyond them."""
-        information, survey = self._surveyed, _SURVEY + self.origin
+        information, survey = self._surveyed, _SURVEY + self._middle
         spacing = float(np.clip(0.15 / np.sqrt(information.max() + 1e-9), 0.005, 0.25))
         among = survey[information.sum(axis=0) > 0.02]
-        low = among.min(initial=self.origin - 3) + shifts.min(initial=0)
-        high = among.max(initial=self.origin + 3) + shifts.max(initial=0)
+        low = among.min(initial=self._middle - 3) + shifts.min(initial=0)
+        high = among.max(initial=self._middle + 3) + shifts.max(initial=0)
         core = np.arange(np.floor(low / spacing), np.ceil(high / spacing) + 1) * spacing
         tail = np.cumsum(spacing * 1.2 ** np.arange(1, 60))
         tail = tail[tail < FARTHEST]
@@ -102,9 +104,13 @@ class ItemCurves:
         """For a grid: the narrowest feature of the likelihood of one answer to each item."""
         return float(self._surveyed.sum(axis=0).max() + 4 * self._surveyed.max())
 
+    @property
+    def _middle(self) -> float:
+        return self.origin + round(self.mean - self.origin, -1)
+
     @cached_property
     def _surveyed(self) -> Floats:
-        return self.information(_SURVEY + self.origin)
+        return self.information(_SURVEY + self._middle)
 
 
 def _by_item(items: Ints) -> Iterator[tuple[int, Ints]]:

@@ -113,6 +113,7 @@ class Estimates(EffectEstimates):
             self.problem.core_items,
             parameters,
             float(weights @ self.solution.coordinates[coefficients]),
+            self.population[0],
             possible,
             scores if data.keys is None else (scores == data.keys[:, None]) * 1.0,
             drops_categories=not isinstance(items, LinearItems),

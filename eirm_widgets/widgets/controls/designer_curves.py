@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from eirm_widgets.analysis.diagnostics.dimensions import axis_centre
 from eirm_widgets.analysis.diagnostics.item_curves import CurveKind
 from eirm_widgets.analysis.planning.item_design import ItemDesign
-from eirm_widgets.widgets.plots.curves import KINDS, N_THETA, axis_reach, steps_in_words
-from eirm_widgets.widgets.plots.curves_figure import Curves, CurvesFigure
+from eirm_widgets.widgets.plots.curves_content import KINDS, steps_in_words
+from eirm_widgets.widgets.plots.curves_figure import Curves, CurvesFigure, theta_axis
 from eirm_widgets.widgets.plots.plot_canvas import FAINT, update
 from eirm_widgets.widgets.plots.plot_frame import Plot, key_entry, menu
 
@@ -36,8 +37,7 @@ class DesignCurves(Plot):
         if (design := self.design) is None:
             return
         steps = design.prediction.difficulties
-        reach = axis_reach(steps * 1.1)
-        theta = np.linspace(-reach, reach, N_THETA)
+        theta = theta_axis(steps, axis_centre(design.measure.mean))
         found = design.curves(theta, self.kind)
         bands = found[1:] if np.isfinite(found).all() else None
         self.canvas.draw(Curves(self.kind, design.categories, steps, theta, found[0], bands=bands))

@@ -58,9 +58,8 @@ class AllCurves(DiagnosticPlot):
         if self.kind == "category":
             key = [key_entry("solid", label, colour(at)) for at, label in enumerate(labels)]
         elif self.kind == "cumulative" and fit.data.keys is None:
-            key = [key_entry("solid", f"≥ {code}", colour(at)) for at, code in enumerate(labels)][
-                1:
-            ]
+            above = enumerate(labels[1:], 1)
+            key = [key_entry("solid", f"≥ {label}", colour(at)) for at, label in above]
         wording = fit.data.wording(self.selected)
         return {
             "caption": f"{axes} · {self.selected}{f': {wording}' * bool(wording)}",
@@ -82,21 +81,19 @@ def _panels(fit: Fit, kind: Any) -> tuple[dict[str, Any], str]:
     thick = data.keys if kind == "category" and data.keys is not None else [-1] * len(curves)
     first = int(kind == "cumulative")
     panels = [
-        {
-            "name": name,
-            "curves": []
-            if np.isnan(heights).any()
-            else np.rint(1000 * heights).astype(int).tolist(),
-            "thick": int(key),
-        }
+        {"name": name, "curves": _in_thousandths(heights), "thick": int(key)}
         for name, heights, key in zip(data.item_names, curves, thick, strict=True)
     ]
     colours = [colour(series) for series in range(first, data.max_scores.max() + 1)]
     content = {"panels": panels, "colours": colours, "zero": theta[0] / (theta[0] - theta[-1])}
-    return (
-        content,
-        f"θ from −{-theta[0]:g} to {theta[-1]:g} with a line at 0, {up}{conditions(fit)}",
-    )
+    across = f"θ from {theta[0]:g} to {theta[-1]:g}".replace("-", "−")
+    if theta[0] < 0 < theta[-1]:
+        across += " with a line at 0"
+    return content, f"{across}, {up}{conditions(fit)}"
+
+
+def _in_thousandths(heights: np.ndarray) -> list[list[int]]:
+    return [] if np.isnan(heights).any() else np.rint(1000 * heights).astype(int).tolist()
 
 
 def _shares(fit: Fit, position: int, theta: np.ndarray, kind: Any) -> np.ndarray:

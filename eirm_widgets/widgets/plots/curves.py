@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from typing import Any
 
-import numpy as np
 import traitlets
 
 from eirm_widgets.analysis.diagnostics.item_curves import CurveKind, as_curves
@@ -21,7 +20,7 @@ from eirm_widgets.widgets.plots.curves_content import (
     shown_group,
     steps_in_words,
 )
-from eirm_widgets.widgets.plots.curves_figure import N_THETA, Curves, CurvesFigure, axis_reach
+from eirm_widgets.widgets.plots.curves_figure import Curves, CurvesFigure, theta_axis
 from eirm_widgets.widgets.plots.curves_free import FREE_CONTROLS, FreeItem
 from eirm_widgets.widgets.plots.plot_canvas import update
 from eirm_widgets.widgets.plots.plot_frame import (
@@ -170,7 +169,7 @@ class CategoryCurves(FreeItem, Plot):
 
     def _draw_published(self, model: PublishedModel) -> None:
         steps = model.item_steps(self.item)
-        theta = np.linspace(-1, 1, N_THETA) * axis_reach(steps * 1.1)
+        theta = theta_axis(steps)
         values = as_curves(category_probabilities(steps, theta), self.kind)
         self.canvas.draw(
             Curves(self.kind, model.categories[: len(steps) + 1], steps, theta, values)
@@ -178,9 +177,7 @@ class CategoryCurves(FreeItem, Plot):
         items = menu("item", "Item", {name: name for name in model.item_names}, self.item)
         update(
             self.frame,
-            controls=[
-                part for part in (items, self._kind_menu()) if part["name"] in self._controls
-            ],
+            controls=self._wanted([items, self._kind_menu()]),
             caption="" if "item" in self._controls else self.item,
             key=[key_entry("solid", f"{model.label}, from published effects")],
             description=f"{KINDS[self.kind]} of {self.item}: {steps_in_words(steps)}.",
@@ -207,11 +204,14 @@ class CategoryCurves(FreeItem, Plot):
         named = wording if "item" in self._controls else ": ".join(filter(None, [item, wording]))
         update(
             self.frame,
-            controls=[control for control in controls if control["name"] in self._controls],
+            controls=self._wanted(controls),
             caption=named,
             veil=out_of_date(study),
             **parts,
         )
+
+    def _wanted(self, controls: list[Part]) -> list[Part]:
+        return [control for control in controls if control["name"] in self._controls]
 
     def _kind_menu(self) -> Part:
         return menu("kind", "Kind of curve", KINDS, self.kind)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from eirm_widgets.analysis.comparison.scales import link, same_unit
-from eirm_widgets.analysis.diagnostics.dimensions import item_traits
+from eirm_widgets.analysis.diagnostics.dimensions import axis_centre, item_populations, item_traits
 from eirm_widgets.analysis.diagnostics.item_curves import (
     CurveKind,
     ItemParameters,
@@ -19,7 +19,7 @@ from eirm_widgets.analysis.diagnostics.item_curves import (
 )
 from eirm_widgets.analysis.diagnostics.shifted_groups import shifted_groups
 from eirm_widgets.models.results.fitted import Fit
-from eirm_widgets.widgets.plots.curves_figure import N_THETA, Curves, axis_reach
+from eirm_widgets.widgets.plots.curves_figure import Curves, theta_axis
 from eirm_widgets.widgets.plots.label_layout import shorten
 from eirm_widgets.widgets.plots.plot_canvas import signed, symbol
 from eirm_widgets.widgets.plots.plot_frame import Part, key_entry, not_converged
@@ -69,10 +69,10 @@ def item_content(
     word, key = fit.spec.entry.location_name, item_key(fit, item)
     parameters, shift = item_parameters(fit, item), step_shifts(fit, item, group)
     places = parameters.places + shift[: len(parameters.places)]
-    near = np.abs(places) <= FARTHEST[fit.unit]
+    centre = axis_centre(item_populations(fit)[0][fit.data.position(item)])
+    near = np.abs(places - centre) <= FARTHEST[fit.unit]
     points = observed_points(fit, item, kind, group or None) if observed else None
-    reach = axis_reach(np.concatenate([places[near] * 1.1, [] if points is None else points.theta]))
-    theta = np.linspace(-reach, reach, N_THETA)
+    theta = theta_axis(places[near], centre, () if points is None else points.theta)
 
     def values(of: Fit, group: str) -> np.ndarray:
         unit, origin = link(fit, of)

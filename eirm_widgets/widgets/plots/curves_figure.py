@@ -7,6 +7,7 @@ from typing import Any
 import bqplot
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
 
 from eirm_widgets.analysis.diagnostics.item_curves import CurveKind, ObservedPoints
 from eirm_widgets.widgets.plots.label_layout import (
@@ -30,7 +31,7 @@ from eirm_widgets.widgets.plots.plot_canvas import (
     text_colour,
 )
 
-LEAST_REACH = 4  # on each side of zero
+LEAST_REACH = 4  # on each side of the centre
 N_THETA = 81
 ARM = 3.5  # pixels, of the cross at an expected value
 SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -44,6 +45,12 @@ Y_LABELS = {
 def axis_reach(places: np.ndarray) -> int:
     """How far the axis must extend on each side to show the finite places."""
     return int(np.ceil(np.abs(places[np.isfinite(places)]).max(initial=LEAST_REACH)))
+
+
+def theta_axis(steps: np.ndarray, centre: int = 0, points: ArrayLike = ()) -> np.ndarray:
+    """The θ at which to draw curves, with room beyond the steps."""
+    reach = axis_reach(np.r_[1.1 * (steps - centre), np.subtract(points, centre)])
+    return centre + np.linspace(-reach, reach, N_THETA)
 
 
 @dataclass(frozen=True)

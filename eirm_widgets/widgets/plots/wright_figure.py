@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eirm_widgets.analysis.diagnostics.dimensions import axis_centre
 from eirm_widgets.widgets.plots.label_layout import shorten, spread, text_width
 from eirm_widgets.widgets.plots.plot_canvas import FAINT, INK, PAPER, Text, move, strokes
 from eirm_widgets.widgets.plots.row_canvas import RowCanvas, in_margin
@@ -45,7 +46,8 @@ class WrightFigure(RowCanvas):
 
     def draw(self, wright: Map, selected: str, axis_label: str) -> None:
         severities = [facet.severities for facet in wright.facets.values()]
-        everything = np.concatenate([wright.theta, wright.places.ravel(), *severities, [-1, 1]])
+        least = axis_centre(wright.theta.mean() if len(wright.theta) else 0) + np.array([-1, 1])
+        everything = np.concatenate([wright.theta, wright.places.ravel(), *severities, least])
         low, high = np.floor(2 * np.nanmin(everything) - 0.3) / 2, np.nanmax(everything)
         high = np.ceil(2 * high + 0.3) / 2
         self.make_room_for(["Persons", *wright.items.tolist(), *wright.facets])
