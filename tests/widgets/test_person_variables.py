@@ -9,6 +9,7 @@ import pytest
 
 import eirm_widgets as ew
 from eirm_widgets.analysis import edits
+from eirm_widgets.analysis.diagnostics.item_locations import thurstonian_thresholds
 from eirm_widgets.analysis.study import person_edits
 from eirm_widgets.widgets.controls.panels import study_script
 
@@ -166,6 +167,49 @@ def test_leaving_out_keeps_the_work_and_sets_the_baseline_aside():
     assert (study.baseline, study.fit.n_persons, study.status) == (pinned, 316, "")
     study.undo()
     assert study.data is DATA
+
+
+def set_aside(**keywords):
+    study = ew.Study(DATA.with_persons(PERSONS.assign(told=PERSONS.region.notna())), **keywords)
+    study.pin()
+    study.apply(model="lpcm", formula="behavior", persons=None)
+    study.edit_persons(person_edits.leave_out, "region")
+    assert "set aside" in study.status
+    return study
+
+
+def test_a_baseline_that_is_set_aside_is_saved_and_fitted_to_the_saved_persons(tmp_path):
+    study = set_aside(model="lpcm", formula="mode")
+    opened = ew.Study.load(study.save(tmp_path / "a.eirm"))
+    assert_same(opened.baseline, direct_fit(PERSONS.dropna(subset="region"), None))
+
+    opened = ew.Study.load(set_aside(persons="told").save(tmp_path / "b.eirm"))
+    assert (opened.baseline, opened.fit.n_persons) == (None, 253)
+    assert "baseline cannot be fitted" in opened.status
+
+
+@pytest.mark.parametrize("action", ["pin", "unpin"])
+def test_pinning_or_unpinning_forgets_a_baseline_that_is_set_aside(action):
+    study = set_aside()
+    getattr(study, action)()
+    assert study.status == ""
+    assert study.pinned is (study.fit if action == "pin" else None)
+
+
+@pytest.mark.parametrize("model", ["lpcm", "gpcm"])
+def test_a_variable_that_is_not_centred_moves_the_plots_and_does_not_crowd_them(model):
+    anger = BUNDLED.persons["anger"]
+    data = BUNDLED.with_persons(pd.DataFrame({"near": anger - anger.mean(), "far": anger + 2000}))
+    near, far = (ew.Study(data, model, persons=name) for name in ("near", "far"))
+    for view in (ew.CategoryCurves, ew.InformationPlot, ew.WrightMap):
+        axis = (plot := view(far)).figure.scale_x
+        assert axis.min < far.fit.population[0] < axis.max < axis.min + 13
+        assert plot.frame.warnings == []
+    moved = thurstonian_thresholds(far.fit) - thurstonian_thresholds(near.fit)
+    assert moved == pytest.approx(far.fit.population[0], abs=0.01)
+    moved = far.fit.scores(method="wle")["theta"] - near.fit.scores(method="wle")["theta"]
+    assert moved.to_numpy() == pytest.approx(far.fit.population[0], abs=0.001)
+    assert "line at 0" not in ew.AllCurves(far).frame.caption
 
 
 def test_a_variable_in_use_that_loses_values_names_the_control(selector):

@@ -35,6 +35,9 @@ class StudyState(Protocol):
     @property
     def spec(self) -> Spec: ...
 
+    @property
+    def pinned(self) -> Fit | None: ...
+
 
 Source = Fit | StudyState
 Result = TypeVar("Result")
@@ -45,6 +48,8 @@ class Analysis:
 
     def __init__(self, source: Source) -> None:
         self.baseline: Fit | None = None
+        #: The baseline, even if it is of other persons and so cannot be compared.
+        self.pinned: Fit | None = None
         self.selected_item: str | None = None
         #: None while a study's `fit` belongs to an earlier state.
         self.fitted: Fit | None
@@ -57,7 +62,8 @@ class Analysis:
             self.fitted = source
         elif isinstance(source, StudyState):
             self.fitted = None if source.stale else source.fit
-            self.baseline, self.selected_item = source.baseline, source.selected_item
+            self.baseline, self.pinned = source.baseline, source.pinned
+            self.selected_item = source.selected_item
             self._known, self.models = dict(source.fits), {*source.fits, *source.asked}
         else:
             raise InputError(

@@ -78,7 +78,7 @@ def save_study(study: Source, path: FilePath) -> Path:
 
 
 def pack(analysis: Analysis) -> bytes:
-    data, baseline, fitted = analysis.data, analysis.baseline, analysis.fitted
+    data, baseline, fitted = analysis.data, analysis.pinned, analysis.fitted
     others = analysis.models - {analysis.spec.model}
     contents = {
         "format": FORMAT,
@@ -288,16 +288,15 @@ def _with_predictors(data: Responses, saved: dict[str, Any] | None) -> Responses
 
 
 def _encode_baseline(baseline: Fit, data: Responses) -> dict[str, Any]:
-    persons = None
-    if not baseline.data.same_persons(data):
-        persons = encode_table(baseline.data.persons.set_axis(data.persons.index))
+    # The file holds one set of answers, so a baseline of other persons will be fitted to these.
+    own, persons = baseline.data if baseline.data.same_answers(data) else data, None
+    if not own.same_persons(data):
+        persons = encode_table(own.persons.set_axis(data.persons.index))
     return {
         "items": encode_table(baseline.data.items),
         "spec": _encode_spec(baseline.spec),
         "persons": persons,
-        "predictors": None
-        if baseline.data.same_predictors(data)
-        else _encode_predictors(baseline.data),
+        "predictors": None if own.same_predictors(data) else _encode_predictors(own),
         "assignment": baseline.data.assignment,
     }
 

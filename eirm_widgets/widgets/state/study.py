@@ -20,7 +20,7 @@ from eirm_widgets.widgets.state.control_names import widget_message
 from eirm_widgets.widgets.state.fitter import Fitter
 from eirm_widgets.widgets.state.history import Draft, History, arguments_between, renames_between
 from eirm_widgets.widgets.state.scheduler import Scheduler
-from eirm_widgets.widgets.state.study_status import SET_ASIDE, fault, fitting, notes
+from eirm_widgets.widgets.state.study_status import NO_BASELINE, SET_ASIDE, fault, fitting, notes
 
 if TYPE_CHECKING:
     from eirm_widgets.analysis.export.saved import Saved
@@ -138,9 +138,13 @@ class Study(Batched):
         with study.hold_trait_notifications():
             study.spec, study._saved = spec, saved
             study.selected_item = saved.selected_item or study.selected_item
-            study.baseline = saved.baseline and Fit.of(*saved.baseline)
             study.ask_for(saved.other_models)
             study._publish()
+            try:
+                study.baseline = saved.baseline and Fit.of(*saved.baseline)
+            except InputError as error:
+                # One that was saved while set aside was never fitted to these persons.
+                study.status, study.alarm = f"{NO_BASELINE} {widget_message(error)}", True
         return study
 
     def save(self, path: FilePath) -> Path:
@@ -250,10 +254,20 @@ class Study(Batched):
                 f"The {self.spec.entry.label} has no fit to pin yet. The last good fit, which "
                 "is on show, belongs to an earlier state."
             )
-        self.baseline = self.fit
+        self._pin(self.fit)
 
     def unpin(self) -> None:
-        self.baseline = self._set_aside = None
+        self._pin(None)
+
+    def _pin(self, fit: Fit | None) -> None:
+        with self.hold_trait_notifications():
+            self.baseline, self._set_aside = fit, None
+            self.status = self.status.removesuffix(SET_ASIDE).rstrip()
+
+    @property
+    def pinned(self) -> Fit | None:
+        """The baseline, even while it is set aside."""
+        return self.baseline or self._set_aside
 
     def stop(self) -> None:
         """Stop the fits that are running in the background."""
@@ -420,7 +434,7 @@ class Study(Batched):
 
     def _match_baseline(self) -> None:
         """Fits to different persons cannot be compared, so a baseline waits for its own."""
-        if (pinned := self.baseline or self._set_aside) is not None:
+        if (pinned := self.pinned) is not None:
             comparable = all(map(pinned.data.same_answers, (self.data, self.fit.data)))
             self.baseline = pinned if comparable else None
             self._set_aside = None if comparable else pinned

@@ -14,7 +14,11 @@ from eirm_widgets.models.spec import Spec
 from eirm_widgets.widgets.state.control_names import naming_controls
 
 COMPILES = " After installing, the first fit of this kind compiles its code, for about 30 s."
-SET_ASIDE = "The baseline was fitted to other persons, so it is set aside until they are the same."
+SET_ASIDE = (
+    "The baseline was fitted to other persons, so it is set aside until they are the same. "
+    "A saved study fits it to these persons."
+)
+NO_BASELINE = "The saved baseline cannot be fitted to these persons."
 
 
 def fitting(data: Responses, spec: Spec, last: Fit) -> str:
