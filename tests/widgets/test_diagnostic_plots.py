@@ -112,7 +112,7 @@ def test_raters_appear_only_where_there_are_some(study):
     assert sorted(mark.names) == sorted(severities.index)
     assert_allclose(mark.x, severities[mark.names], rtol=1e-6)
     canvas = ew.ItemFitPlot(rated, of="raters").canvas
-    assert sorted([*canvas.calm.y, *canvas.flagged.y]) == pytest.approx(
+    assert sorted([*canvas.fitting.y, *canvas.flagged.y]) == pytest.approx(
         sorted(ew.rater_fit(rated.fit)["infit"])
     )
 

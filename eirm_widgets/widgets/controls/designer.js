@@ -1,6 +1,6 @@
 // The item designer's parts. The plot is this widget's sibling, and designer.css lays out both.
 
-import { button, el, fill, fixed, flag, mount, redraw, watch } from "../shared/dom.js";
+import { button, el, fill, fixed, flag, mount, numberBox, redraw, watch } from "../shared/dom.js";
 import "../shared/base.css";
 import "./designer.css";
 
@@ -16,14 +16,6 @@ const heading = (text, note) =>
   );
 const table = (label, rows) => el("table", { "aria-label": label }, el("tbody", {}, rows));
 const cell = (name, ...children) => el("td", { class: `eirm-design-${name}` }, children);
-
-// A browser may drop a typed comma from a number box, which would turn 1,5 into 15.
-function numberBox(attributes) {
-  const onkeydown = (event) => {
-    if (event.key === "," && document.execCommand("insertText", false, ".")) event.preventDefault();
-  };
-  return el("input", { type: "number", onkeydown, ...attributes });
-}
 
 /** @returns {Control} */
 function input({ kind, name, options, seen }, choose) {

@@ -25,15 +25,8 @@ def fields(item_model: ItemModel, chosen: dict[str, Any], held: set[str]) -> lis
             seen = f"{known.min():g} to {known.max():g}" if len(known) else ""
             found.append(field | {"kind": "number", "seen": seen})
     if len(item_model.categories) > 1:
-        options = list(map(str, item_model.categories))
-        found.append(
-            {
-                "name": MAX_SCORE,
-                "kind": "menu",
-                "value": as_text(chosen[MAX_SCORE]),
-                "options": options,
-            }
-        )
+        options, value = list(map(str, item_model.categories)), as_text(chosen[MAX_SCORE])
+        found.append({"name": MAX_SCORE, "kind": "menu", "value": value, "options": options})
     return found
 
 

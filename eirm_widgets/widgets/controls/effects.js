@@ -101,9 +101,7 @@ export function drawEffects(node, effects, stale) {
   const look = steps.length > 2 ? "eirm-many-steps" : steps.length > 1 && "eirm-two-steps";
   const tables = [lines.slice(0, half), lines.slice(half)]
     .filter((part) => part.length)
-    .map((part) =>
-      el("table", { class: look }, head, el("tbody", {}, part)),
-    );
+    .map((part) => el("table", { class: look }, head, el("tbody", {}, part)));
   const pinned = rows.some(({ baseline }) => baseline != null);
   const intervals = otherItems ? "[95% for these items] (for others like them)" : "[95% interval]";
   const legend = `logits ${intervals}, larger is harder${pinned ? "; ◇ baseline" : ""}`;

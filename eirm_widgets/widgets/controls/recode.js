@@ -36,9 +36,10 @@ function recodeLines(variable, send) {
   ];
   const kind = namedMenu("Treat as", kinds, kinds[+numeric][0], false, () => send(kind.value));
   kind.options[1].disabled = words?.length > 0;
+  const someWords = !numeric && words.length > 0 && words.length < variable.levels;
   const summary = numeric
     ? variable.range && `${variable.range.join(" to ")}, mean ${variable.mean}`
-    : `${variable.levels} levels${words.length && words.length < variable.levels ? `; not numbers: ${words.join(", ")}` : ""}`;
+    : `${variable.levels} levels${someWords ? `; not numbers: ${words.join(", ")}` : ""}`;
   const reference = ({ target }) => send("set_reference", { level: target.value });
   // A menu alone would mark each code that the arrow keys pass.
   const codes = namedMenu("Missing code", [["", "choose…"], ...counted], "", false);

@@ -36,8 +36,8 @@ export default {
       more.value = further ? selected : "";
       more.classList.toggle("eirm-open", further);
       for (const tab of tabs) {
-        tab.ariaSelected = tab.textContent === selected;
-        tab.tabIndex = tab.textContent === selected || (further && tab === tabs[0]) ? 0 : -1;
+        tab.ariaSelected = tab.value === selected;
+        tab.tabIndex = tab.value === selected || (further && tab === tabs[0]) ? 0 : -1;
       }
     });
   },

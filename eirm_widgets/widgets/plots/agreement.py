@@ -48,9 +48,8 @@ class AgreementPlot(Plot):
     go through the items, from the worst to the best.
 
     x, y: the fit on each axis. "current" is the study's fit, "free" its freely estimated Rasch
-        model or PCM (for options, the NRM),
-        "baseline" its baseline, and a model's name is that model on its Q-matrix.
-        Either can be a `Fit`, and two of those need no study.
+        model or PCM (for options, the NRM), "baseline" its baseline, and a model's name is that
+        model on its Q-matrix. Either can be a `Fit`, and two of those need no study.
     cross_validate: in place of those, plot each item as predicted without it against its free
         estimate, with the fit of shuffled Q-matrices in the caption. It is in the "y" menu too.
     intervals: show 95% intervals. By default they are shown for up to 150 steps.
@@ -209,10 +208,9 @@ class AgreementPlot(Plot):
             return
         free = MODELS[free_model(study.data)].label
         titles = f"{free} δ, estimated", f"{study.fit.label} δ, item left out"
+        caption = agreement_validation.caption(validated, follow_up)
         self._show(
-            of_steps(
-                validated.agreement, titles, agreement_validation.caption(validated, follow_up)
-            ),
+            of_steps(validated.agreement, titles, caption),
             controls=controls,
             warnings=agreement_validation.warnings(validated, follow_up),
             veil=out_of_date(study),
@@ -243,7 +241,7 @@ class AgreementPlot(Plot):
         )
 
     def _model_of(self, choice: str) -> str:
-        return reference_model(self.study.data) or FREE_OPTIONS if choice == "free" else choice
+        return (reference_model(self.study.data) or FREE_OPTIONS) if choice == "free" else choice
 
     def _why_absent(self, choice: str) -> str:
         if choice == "baseline":
@@ -266,7 +264,7 @@ class AgreementPlot(Plot):
         has_steps = all(fits[value].has_steps for value in (x, y) if value in fits)
         names |= {value: value for value in (x, y) if value not in names}
         # The free model is on offer once, under its role.
-        if (free := reference_model(study.data) or FREE_OPTIONS) not in (x, y):
+        if (free := self._model_of("free")) not in (x, y):
             names.pop(free, None)
         upwards = names | {CROSS_VALIDATED: "Leave one item out"}
         y = CROSS_VALIDATED if self.cross_validate else y

@@ -74,9 +74,8 @@ def compared(x: Side, y: Side) -> Content:
         agreement = score_agreement(first, second)
         titles = f"{_label(*x)} expected score", f"{_label(*y)} expected score"
         curveless = dict.fromkeys(item for item, _ in agreement.left_out)
-        warnings = [f"Left out, as a fit has no curve: {listing(curveless, most=2)}."] * bool(
-            curveless
-        )
+        left_out = f"Left out, as a fit has no curve: {listing(curveless, most=2)}."
+        warnings = [left_out] * bool(curveless)
         content = Content(agreement, titles, _score_summary(agreement), warnings, scores=True)
     if first is second:
         content.caption = "The same fit is on both axes, so all points agree"

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from eirm_widgets.widgets.plots.label_layout import text_width
 from eirm_widgets.widgets.plots.plot_canvas import FAINT, INK, PAPER, Text, colour, move, strokes
@@ -50,10 +51,8 @@ class ForestFigure(RowCanvas):
     ) -> None:
         """`guides` are named distances from zero, marked on both sides."""
         guides = guides or {}
-        names = np.array(list(dict.fromkeys(forest.names.tolist())), str)
-        row_of = np.array(
-            [*map({name: at for at, name in enumerate(names)}.get, forest.names)], int
-        )
+        row_of, distinct = pd.factorize(forest.names)
+        names = distinct.astype(str)
         self.make_room_for(names.tolist())
         limits = limits or _limits(forest, max(guides.values(), default=0))
         self.set_axis("x", *limits, label, fine=True)

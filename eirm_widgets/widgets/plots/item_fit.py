@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from eirm_widgets.analysis.comparison.step_agreement import Z_95
 from eirm_widgets.analysis.diagnostics.fit_statistics import item_fit, rater_fit
 from eirm_widgets.analysis.diagnostics.item_locations import mean_scores
 from eirm_widgets.display import state_p
@@ -27,7 +28,7 @@ from eirm_widgets.widgets.plots.plot_frame import Part, key_entry
 from eirm_widgets.widgets.state.study import Study
 
 STATISTICS = {"infit": "Infit", "outfit": "Outfit", "s_x2": "S-X²"}
-LEVEL, CRITICAL_Z = 0.05, 1.96
+LEVEL = 0.05
 N_NAMED = 5
 SIDES = np.array([(0, 1), (0, -1), (1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1)])
 
@@ -36,11 +37,11 @@ class FitFigure(ClickableCanvas):
     def __init__(self, on_click: Callable[[str], None]) -> None:
         super().__init__(on_click, top_margin=8)
         self.expected = self.lines(colors=[FAINT], stroke_width=1, line_style="dashed")
-        self.calm, self.flagged = self.series_marks(2)
-        self.calm.default_size = self.flagged.default_size = 52
+        self.fitting, self.flagged = self.series_marks(2)
+        self.fitting.default_size = self.flagged.default_size = 52
         self.ring = self.points(fill=False, colors=[INK], stroke_width=1.4, default_size=190)
         self.names = self.labels()
-        self.figure.marks = [self.expected, self.calm, self.flagged, self.ring, self.names]
+        self.figure.marks = [self.expected, self.fitting, self.flagged, self.ring, self.names]
 
     def draw(
         self, points: pd.DataFrame, ideal: float, titles: tuple[str, str], selected: str | None
@@ -49,13 +50,13 @@ class FitFigure(ClickableCanvas):
         x, y, names = points["x"].to_numpy(), points["y"].to_numpy(), points.index.to_numpy(str)
         spread = 0.25 if ideal else 0.04
         low, high = min(y.min(), ideal - spread), max(y.max(), ideal + spread)
-        right = max(1.0, 1.1 * x.max()) if x.max() > 1 else 1.0
+        right = 1.1 * x.max() if x.max() > 1 else 1.0
         room = 0.08 * (high - low)
         self.set_axis("x", 0, right, titles[0])
         self.set_axis("y", max(low - room, -room / 2), high + room, titles[1], fine=True)
         move(self.expected, [0, right], [ideal, ideal])
         flagged = points["flagged"].to_numpy()
-        for mark, own in ((self.calm, ~flagged), (self.flagged, flagged)):
+        for mark, own in ((self.fitting, ~flagged), (self.flagged, flagged)):
             self.place(mark, x[own], y[own], names[own], names=names[own])
         move(self.ring, x[names == selected], y[names == selected])
 
@@ -115,7 +116,7 @@ class ItemFitPlot(DiagnosticPlot):
         if is_test:
             y, flagged = table["rmsea"], table["p"] < LEVEL
         else:
-            y, flagged = table[self.statistic], table[f"{self.statistic}_z"].abs() > CRITICAL_Z
+            y, flagged = table[self.statistic], table[f"{self.statistic}_z"].abs() > Z_95
         points = table.assign(y=y, flagged=flagged).dropna(subset="y")
         notes = list(table.attrs["notes"][1:])
         if points.empty:
@@ -123,13 +124,10 @@ class ItemFitPlot(DiagnosticPlot):
         ideal = 0 if is_test else 1
         points = points.sort_values("y", key=lambda y: -(y - ideal).abs(), kind="stable")
         self._order = [] if of_raters else points.index.tolist()
-        titles = (
-            "Number of marks given" if of_raters else "Mean score, as a share of the top score",
-            f"RMSEA of {_test_of(table)[1]}"
-            if is_test
-            else f"{STATISTICS[self.statistic]} mean square",
-        )
-        self.canvas.draw(points, ideal, titles, None if of_raters else self.selected)
+        across = "Number of marks given" if of_raters else "Mean score, as a share of the top score"
+        mean_square = f"{STATISTICS[self.statistic]} mean square"
+        up = f"RMSEA of {_test_of(table)[1]}" if is_test else mean_square
+        self.canvas.draw(points, ideal, (across, up), None if of_raters else self.selected)
 
         name = points.index[0] if of_raters else self.selected
         caption = f"{name}: {_in_words(table.loc[name], is_test)}"

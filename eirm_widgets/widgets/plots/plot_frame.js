@@ -1,6 +1,6 @@
 // The controls, caption, key and warnings around a bqplot figure, which is this widget's sibling.
 
-import { button, el, fill, keepKeys, watch } from "../shared/dom.js";
+import { button, el, fill, keepKeys, numberBox, watch } from "../shared/dom.js";
 import { relayToMarks } from "./relay.js";
 import "./plot_frame.css";
 
@@ -20,7 +20,7 @@ const BUILDERS = {
     return [el("label", {}, box, label), (value) => (box.checked = value)];
   },
   number({ label, before }, send) {
-    const input = el("input", { type: "number", step: "any", "aria-label": label });
+    const input = numberBox({ step: "any", "aria-label": label });
     let known;
     let unanswered = [];
     const ask = (value) => {

@@ -80,9 +80,8 @@ class WrightMap(TraitPlot):
         places = self.result(step_table if as_steps else thurstonian_thresholds, fit)
         others = _other_traits(fit, trait)
         places = places - others[:, None]
-        near = (places > theta.min(initial=0) - FARTHEST) & (
-            places < theta.max(initial=0) + FARTHEST
-        )
+        low, high = theta.min(initial=0) - FARTHEST, theta.max(initial=0) + FARTHEST
+        near = (low < places) & (places < high)
         places, counts = np.where(near, places, np.nan), near.sum(axis=1)
         centres = np.nansum(places, axis=1) / np.where(counts, counts, np.nan)
         order, names = np.argsort(-centres, kind="stable"), np.array(fit.data.item_names)
@@ -111,12 +110,12 @@ class WrightMap(TraitPlot):
             f"{self.selected} at "
             f"{', '.join(map(signed, of_item[np.isfinite(of_item)])) or 'no finite θ'}"
         )
+        left_out = f"Points at no finite θ, or far off, are left out for {listing(lacking)}."
         return {
             "caption": caption,
             "key": key,
             "note": OTHER_TRAITS * bool(trait and shares_items(fit, trait)),
-            "warnings": [f"Points at no finite θ, or far off, are left out for {listing(lacking)}."]
-            * bool(len(lacking)),
+            "warnings": [left_out] * bool(len(lacking)),
             "description": f"Wright map. {caption}. The arrow keys go through the items.",
         }
 

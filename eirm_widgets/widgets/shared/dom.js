@@ -24,23 +24,27 @@ export function fill(node, ...children) {
 
 // As `fill`, but it changes only what differs, which leaves less to lay out. It copies no listener.
 export function patch(node, ...children) {
-  morph(node, el("div", {}, ...children));
+  copyChildren(node, el("div", {}, ...children));
 }
 
-function morph(node, wanted) {
-  if (node.childNodes.length !== wanted.childNodes.length) return fill(node, ...wanted.childNodes);
-  [...wanted.childNodes].forEach((fresh, at) => {
+function copyChildren(node, source) {
+  const wanted = [...source.childNodes];
+  if (wanted.length !== node.childNodes.length) return fill(node, wanted);
+  for (const [at, fresh] of wanted.entries()) {
     const old = node.childNodes[at];
-    if (old.isEqualNode(fresh)) return;
-    if (old.nodeName !== fresh.nodeName) return old.replaceWith(fresh);
-    if (old instanceof Text) return void (old.data = fresh.data);
-    for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
-      const value = fresh.getAttribute(name);
-      if (value === null) old.removeAttribute(name);
-      else if (value !== old.getAttribute(name)) old.setAttribute(name, value);
+    if (old.isEqualNode(fresh)) continue;
+    if (old.nodeName !== fresh.nodeName) old.replaceWith(fresh);
+    else if (old instanceof Text) old.data = fresh.data;
+    else {
+      for (const name of old.getAttributeNames())
+        fresh.hasAttribute(name) || old.removeAttribute(name);
+      for (const name of fresh.getAttributeNames()) {
+        const value = fresh.getAttribute(name);
+        if (value !== old.getAttribute(name)) old.setAttribute(name, value);
+      }
+      copyChildren(old, fresh);
     }
-    morph(old, fresh);
-  });
+  }
 }
 
 /** @param {Element} node */
@@ -101,6 +105,14 @@ export function watch(model, traits, draw) {
 
 export function button(label, onclick, attributes = {}) {
   return el("button", { type: "button", class: "eirm-button", onclick, ...attributes }, label);
+}
+
+// A browser may drop a typed comma from a number box, which would turn 1,5 into 15.
+export function numberBox(attributes) {
+  const onkeydown = (event) => {
+    if (event.key === "," && document.execCommand("insertText", false, ".")) event.preventDefault();
+  };
+  return el("input", { type: "number", onkeydown, ...attributes });
 }
 
 /**
