@@ -109,6 +109,44 @@ def test_facet_levels_are_sorted_unless_they_have_an_order(scores):
         assert (raters.tolist(), raters.categories.tolist()) == ([*"cacbab"], [*levels])
 
 
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["before", "after"],
+        ["Pretest", "Posttest", "Follow-up"],
+        ["pre_test", "mid_test", "post_test", "delayed post_test"],
+        ["baseline", "week 4", "week 12"],
+        ["T1", "T2", "T10"],
+        # These tell no order, and follow the alphabet.
+        ["1 year", "6 months"],
+        ["Post", "Preston"],
+        ["post", "pre", "week 4"],
+    ],
+)
+def test_occasions_are_put_in_the_order_of_time(scores, levels):
+    when = np.resize(np.roll(levels, 1), len(scores))
+    table = scores.assign(id=scores.index // len(levels), when=when)
+    values = ew.Responses.from_long(table, person="id", facets="when").facet_values("when")
+    assert (values.tolist(), values.categories.tolist()) == (when.tolist(), levels)
+
+
+def test_a_gain_from_pre_to_post_is_positive(tmp_path):
+    random, (person, is_post) = np.random.default_rng(0), np.divmod(np.arange(600), 2)
+    theta = random.normal(size=300)[person] + random.normal(0.8 * is_post, 0.5)
+    table = pd.DataFrame(1 * (theta[:, None] > random.logistic(size=(600, 8)))).add_prefix("q")
+    table.assign(id=person, when=np.where(is_post, "post", "pre")).to_csv(
+        path := tmp_path / "long.csv", index=False
+    )
+    data = ew.read_responses(path, person="id", facets="when")
+    gain = ew.fit(data, "rasch", dimensions="when").contrast({"Intercept on post": 1})
+    assert gain["lower"] < 0.8 < gain["upper"]
+
+    stated = data.with_facet_order("when", ["post", "pre"])
+    now, then = (ew.fit(each, "rasch").effects.query("kind == 'facet'") for each in (data, stated))
+    assert then["level"].tolist() == ["post", "pre"]
+    np.testing.assert_allclose(now["estimate"], then["estimate"][::-1], atol=1e-4)
+
+
 @pytest.mark.parametrize("dtype", [int, float, "Int64", object, "category", "datetime64[s]"])
 def test_a_facet_of_any_type(scores, dtype):
     raters = pd.Series([30, 10, 20, 30] * 50).astype(dtype)

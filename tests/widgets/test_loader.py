@@ -120,8 +120,9 @@ def test_occasions_can_be_put_in_order(loader, tmp_path):
     films = films.select(items=films.item_names[:3])
     upload(loader, films.answers)
     shown = ask(loader, "choose", person="person", facets="occasion")
-    assert shown["orders"] == {"occasion": ["after", "before"]}
-    ask(loader, "choose", facet_order={"occasion": ["before", "after"]})
+    assert shown["orders"] == {"occasion": ["before", "after"]}
+    ask(loader, "choose", facet_order={"occasion": ["after", "before"]})
+    films = films.with_facet_order("occasion", ["after", "before"])
     saved = ew.Study.load(ew.Study(loader.data).save(tmp_path / "a.eirm")).data
     expected, *fits = (
         ew.fit(data, "pcm", dimensions="occasion") for data in (films, loader.data, saved)

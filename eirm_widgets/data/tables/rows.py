@@ -20,6 +20,7 @@ from eirm_widgets.data.tables.ids import (
     second_part,
     shared_key,
 )
+from eirm_widgets.data.tables.occasions import order_in_time
 from eirm_widgets.data.tables.persons import Variables
 from eirm_widgets.errors import InputError, listing
 
@@ -72,6 +73,8 @@ class Rows:
             distinct = self._levels.levels[level].take(used)
             ranks, ordered = distinct.factorize(sort=True)
             categories = pd.Index(np.asarray(ordered))
+            if distinct.dtype != "category" and (order := order_in_time(categories)):
+                ranks, categories = np.argsort(order)[ranks], categories[order]
             self._facet_values[name] = pd.Categorical.from_codes(ranks[places], categories)
         return self._facet_values[name].copy()
 

@@ -108,7 +108,7 @@ export default {
       );
     }
 
-    // Text is read in the order of the alphabet, which puts "after" before "before".
+    // Names that tell no time are read in the order of the alphabet, which may be wrong.
     function levelOrder(orders, [facet, levels]) {
       const entries = levels.map((level) => [level, level]);
       const menus = levels.map((level, at) => {

@@ -1,0 +1,37 @@
+"""The order in time of occasions whose names tell it, such as "before" and "after"."""
+
+import re
+from collections.abc import Iterable
+
+_STAGES = [
+    re.compile(rf"(?<![a-z])({words})(test|treatment|intervention)?(?![a-z])")
+    for words in (
+        "baseline|before|pre|start|initial",
+        "during|mid|midline|interim",
+        "after|post|end|endline|final",
+        "follow.?up|delayed|retention",
+    )
+]
+_COUNTED = re.compile(r"(?<![a-z])(t|time|wave|visit|session|day|week|month|year)s?(?![a-z])")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+
+
+def order_in_time(levels: Iterable[object]) -> list[int] | None:
+    """The positions of the levels from first to last, if every name has a clear place."""
+    places, patterns = [], dict[int, str]()
+    for level in levels:
+        name = level.casefold() if isinstance(level, str) else ""
+        stages = [stage for stage, words in enumerate(_STAGES) if words.search(name)]
+        numbers = tuple(map(float, _NUMBER.findall(name)))
+        if not (stages or (numbers and _COUNTED.search(name))):
+            return None
+        stage = max(stages, default=len(_STAGES))
+        # "2 weeks" and "1 year" cannot be ordered by their numbers.
+        pattern = _NUMBER.sub("", name).strip(" _-s")
+        if patterns.setdefault(stage, pattern) != pattern:
+            return None
+        places.append((stage, numbers))
+    # Nor does anything say whether "week 4" comes before "post".
+    if len(_STAGES) in patterns and not patterns.keys() <= {0, len(_STAGES)}:
+        return None
+    return sorted(range(len(places)), key=places.__getitem__)
