@@ -34,7 +34,7 @@ from eirm_widgets.models.design.slope_effects import SlopeEffects
 from eirm_widgets.models.design.slope_items import SlopeItems
 from eirm_widgets.models.design.strata import Strata
 from eirm_widgets.models.design.traits import Traits
-from eirm_widgets.models.design.variants import Met
+from eirm_widgets.models.design.variants import MetVariants
 from eirm_widgets.models.problem import Problem, core_items, residuals_of
 from eirm_widgets.models.spec import Spec
 
@@ -126,7 +126,9 @@ def _person_side(data: Responses, spec: Spec, anchors: Anchors | None) -> Person
     else:
         strata = Strata.stated(data, spec.variances or ())
     classes = Classes(shifts, data) if shifts else None
-    met = Met.of(data.coded.answers, classes, data.person_of_row if data.facet_names else None)
+    met = MetVariants.of(
+        data.coded.answers, classes, data.person_of_row if data.facet_names else None
+    )
     parameters = ShiftParameters.none()
     if classes is not None:
         n_items, share_steps = len(data.item_names), not spec.entry.has_slopes
@@ -232,7 +234,7 @@ def _centre(
 
 def _slope_items(
     data: Responses, spec: Spec, persons: PersonSide, anchors: Anchors | None
-) -> tuple[SlopeItems, Met, Limit | None, Variants]:
+) -> tuple[SlopeItems, MetVariants, Limit | None, Variants]:
     met, parameters, n_items = persons.met, persons.shift_parameters, len(data.item_names)
     two_sided = persons.variants(np.ones((n_items, 2), bool))
     located = infinite.Locations.of(data, met, two_sided, anchors)

@@ -11,7 +11,8 @@ from eirm_widgets.core.compiled import Floats
 from eirm_widgets.core.families.items import Items, Variants
 from eirm_widgets.core.integration.normal import LARGEST_SD
 from eirm_widgets.core.likelihood.adaptive.conditional import ConditionalLikelihood
-from eirm_widgets.core.likelihood.adaptive.marginal import AdaptiveLikelihood, Listing
+from eirm_widgets.core.likelihood.adaptive.integrand import Integrand
+from eirm_widgets.core.likelihood.adaptive.marginal import AdaptiveLikelihood
 from eirm_widgets.core.likelihood.blocks import Grouping, Population
 from eirm_widgets.core.likelihood.explained_slopes import ExplainedSlopes, with_slopes
 from eirm_widgets.core.likelihood.interface import AnyLikelihood
@@ -99,12 +100,12 @@ class Problem:
         return core_items(self.items, self.slopes)
 
     @cached_property
-    def listing(self) -> Listing:
+    def integrand(self) -> Integrand:
         persons, parameters = self.persons, self.persons.shift_parameters
         regression, design = persons.regression, parameters.design(len(self.variants.item))
         regressed = np.empty(0, np.int64) if regression is None else regression.traits
         structure = persons.structure(persons.met, regressed, persons.sampling.random_means)
-        return Listing(
+        return Integrand(
             self.answers, self.core_items, self.variants, design, parameters.size, self.population,
             structure, self.items.fixes_variance,
         )  # fmt: skip
@@ -116,13 +117,13 @@ class Problem:
         if self.grouping is not None:
             return n_steps * int(self.grouping.first_group[-1])
         depth = self.persons.traits.n_core + (self.persons.n_further_variances > 0)
-        return n_steps * len(self.listing.groups.members) * 4 ** min(depth, 4)
+        return n_steps * len(self.integrand.groups.members) * 4 ** min(depth, 4)
 
     def marginal_likelihood(self) -> AnyLikelihood:
         """A new one each time, as evaluating it adjusts its nodes."""
         likelihood: AnyLikelihood
         if self.grouping is None:
-            likelihood = AdaptiveLikelihood(self.listing)
+            likelihood = AdaptiveLikelihood(self.integrand)
         else:
             likelihood = Likelihood(
                 self.grouping, self.answers.tally.counts, self.core_items, self.variants,
@@ -133,7 +134,7 @@ class Problem:
     def objective(self) -> LinearObjective:
         items, layout, shifts = self.items, self.layout, self.persons.shift_parameters
         by_cml = self.spec.is_conditional
-        likelihood = ConditionalLikelihood(self.listing) if by_cml else self.marginal_likelihood()
+        likelihood = ConditionalLikelihood(self.integrand) if by_cml else self.marginal_likelihood()
         if items.basis is None and self.persons.classes is None and self.slopes is None:
             return LinearObjective(likelihood)
         of_items = items.size if items.basis is None else items.basis

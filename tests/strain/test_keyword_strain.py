@@ -15,10 +15,7 @@ from tests.strain.rounds import ROUNDS
 RUNAWAYS = ("A slope runs away", "grows without limit", "may separate the answers")
 #: Problems that show a fault of the package. Take each out when that is mended.
 KNOWN_FAULTS = {
-    190: "With a steep item, the information in Laplace's determinant needs more nodes",
     192: "A singular covariance of five residuals does not settle",
-    299: "A curve that is a step needs more nodes than an axis has",
-    310: "A curve that is a step needs more nodes than an axis has",
 }
 
 
@@ -91,3 +88,8 @@ def test_each_pair_ends_in_an_optimum_or_a_message():
 )
 def test_problems_with_known_faults(seed):
     outcome(problem(seed))
+
+
+@pytest.mark.parametrize("seed", [190, 299, 310])
+def test_very_steep_items_get_enough_nodes(seed):
+    assert outcome(problem(seed)) == "optimum"

@@ -16,8 +16,6 @@ N_TURNS = 120
 NUDGE = 1e-4
 #: Problems that show a fault of the package. Take each out when that is mended.
 KNOWN_FAULTS = {
-    362: "A variance of 500 needs more nodes than an axis has",
-    484: "A variance of 48, with many answers a person, needs more nodes than an axis has",
     497: "An infinite step meets an infinite severity, and the tables do not say what that gives",
     908: "Only a rater with an infinite severity passes two items, so their difficulty is NaN",
     1195: "The search crawls for a long time",
@@ -90,3 +88,8 @@ def test_each_problem_ends_in_an_optimum_or_a_message(model):
 )
 def test_problems_with_known_faults(seed):
     outcome(seed, problem(seed))
+
+
+@pytest.mark.parametrize("seed", [362, 484])
+def test_very_wide_traits_get_enough_nodes(seed):
+    assert outcome(seed, problem(seed)) == "optimum"

@@ -28,6 +28,8 @@ from eirm_widgets.core.threads import in_parallel
 ENOUGH_ANSWERS = 400
 #: With more listed rows than this, the passes over persons outweigh the rest of the work.
 MANY_LISTED = 4000
+#: With more parameters than this, the information costs several gradients.
+MANY_PARAMETERS = 100
 
 
 class Layout(NamedTuple):
@@ -76,7 +78,8 @@ class Likelihood:
         self._passes = self._count_passes() if grouping.by_total else None
 
         many_passes = grouping.n_listed > MANY_LISTED or not grouping.by_total
-        self.costly, self.is_exact = many_passes or self.layout.size > 300, not many_passes
+        self.costly = many_passes or self.layout.size > MANY_PARAMETERS
+        self.is_exact = not many_passes
         n_rows = sum(len(block.members) + len(block.targets) for block in blocks)
         self._worth_threads = grouping.n_listed + 4 * n_rows > WORTH_A_THREAD
         top, n_persons = counts.shape[1] - 1, len(grouping.of_person)

@@ -8,7 +8,7 @@ Every item has as many residuals, which are the last coordinates, item by item. 
 which parameter each cell of their Cholesky factor is, with −1 for a 0.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import orth
@@ -61,6 +61,13 @@ def _penalised(information: Floats, root: Floats, first: int = 0) -> Floats:
     return scaled
 
 
+def _factor(information: Floats, root: Floats) -> Floats:
+    """The Cholesky factor of that, for residuals alone."""
+    factor = _penalised(information, root)
+    cholesky.factorise(factor)
+    return factor
+
+
 @dataclass
 class _Joint:
     """The log density of the answers and of standard normal residuals, which `root` scales."""
@@ -72,7 +79,7 @@ class _Joint:
     #: its gradient. Without it, all slopes would rise to make the residuals small.
     slope_penalty: Floats
     #: The answers' part, where the information was last worked out.
-    unscaled: Evaluation = field(init=False)
+    unscaled: Evaluation
 
     @property
     def costly(self) -> bool:
@@ -81,6 +88,12 @@ class _Joint:
     @property
     def noise(self) -> float:
         return self.objective.noise
+
+    @property
+    def log_determinant(self) -> float:
+        """Laplace's share of the deviance."""
+        factor = _factor(self.unscaled.information[self.first :, self.first :], self.root)
+        return 2 * float(np.log(factor.diagonal()).sum())
 
     def coordinates(self, point: Floats) -> Floats:
         return _scaled(point, self.root.T, self.first)
@@ -183,19 +196,9 @@ class _Expansion:
     def _point(self, root: Floats) -> Floats:
         return (self._cells * root).sum(axis=(1, 2)) / self._cells.sum(axis=(1, 2))
 
-    def log_determinant(self, root: Floats) -> float:
-        """Laplace's share of the deviance."""
-        return 2 * float(np.log(self._factor(root).diagonal()).sum())
-
-    def _factor(self, root: Floats) -> Floats:
-        """Of the information about standard normal residuals."""
-        factor = _penalised(self._known, root)
-        cholesky.factorise(factor)
-        return factor
-
     def leverages(self, root: Floats) -> Floats:
         """By item, how many of its residuals the answers determine, rather than their prior."""
-        left = (cholesky.invert(self._factor(root)) ** 2).sum(axis=0)
+        left = (cholesky.invert(_factor(self._known, root)) ** 2).sum(axis=0)
         return (1 - left).reshape(-1, len(root)).sum(axis=1)
 
     def evaluate(self, point: Floats, wanted: Wanted) -> Evaluation:
@@ -210,7 +213,7 @@ class _Expansion:
         """Unrestricted and restricted, from one large factorisation."""
         size, absorbed = len(factor_given), self._absorbed
         root = np.linalg.cholesky(factor_given @ factor_given.T + FLOOR * np.eye(size))
-        factor = self._factor(root)
+        factor = _factor(self._known, root)
         half_log = np.log(factor.diagonal()).sum()
         inverse = cholesky.invert(factor)
         # By Woodbury's identity, freeing the fixed effects adds the rows `extra` to that inverse.
@@ -284,7 +287,8 @@ def solve_with_residuals(
     point[n_fixed:first] += 0.1 * (np.abs(point[n_fixed:first]) < 0.1)
     point = point.clip(*bounds)
     at = objective.evaluate(point, Wanted.ROUGH_INFORMATION)
-    joint = _Joint(objective, _rough_root(at, first, len(pattern)), first, np.zeros(n_coordinates))
+    root = _rough_root(at, first, len(pattern))
+    joint = _Joint(objective, root, first, np.zeros(n_coordinates), at)
     if log_slopes is not None:
         expansion = _Expansion(at, point, fixed, first, pattern, anchors)
         joint.slope_penalty = expansion.leverages(joint.root) @ log_slopes
@@ -305,8 +309,12 @@ def solve_with_residuals(
         if gain < SETTLED and np.abs(slope_penalty - joint.slope_penalty).max() < 1e-3:
             if objective.likelihood.is_exact:
                 break
-            finer = _Joint(refined(joint.objective), joint.root, first, joint.slope_penalty)
-            moved = finer.evaluate(point, Wanted.VALUE).value - optimum.evaluation.value
+            finer = replace(joint, objective=refined(joint.objective))
+            # With few nodes for each person, the determinant can be further off than the value.
+            wanted = Wanted.INFORMATION if joint.noise else Wanted.VALUE
+            moved = finer.evaluate(point, wanted).value - optimum.evaluation.value
+            if joint.noise:
+                moved += (joint.log_determinant - finer.log_determinant) / 2
             if 2 * (abs(moved) - joint.noise) < DEVIANCE_ACCURACY:
                 optimum.evaluation.value += moved * (joint.noise > 0)
                 break
@@ -319,7 +327,7 @@ def solve_with_residuals(
         last = optimum.with_last_step(bounds, however_long=joint.noise > 0)[0]
         coordinates = joint.coordinates(last)
     deviance = -2 * (optimum.evaluation.value + joint.slope_penalty @ optimum.point)
-    deviance += expansion.log_determinant(joint.root)
+    deviance += joint.log_determinant
     variance_errors = expansion.variance_errors(joint.root)
     expansion.restricted = True
     reml_root = expansion.best_root(joint.root)[0] if converged else joint.root

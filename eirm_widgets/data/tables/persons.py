@@ -43,6 +43,7 @@ class Variables:
     notation: Notation | None = None
     kind: str = "person variable"
     _variables: dict[Any, Variable] = field(default_factory=dict, init=False)
+    _undoubted: set[Any] = field(default_factory=set, init=False)
 
     def marked(self, missing: Any, others: Collection[str] = ()) -> "Variables":
         """Empty the cells that `person_missing` lists. Numbers that they kept as text are read.
@@ -104,11 +105,10 @@ class Variables:
 
     def undoubted(self, name: Any) -> Variable:
         """For a model, which is refused while a cell is in doubt."""
-        variable = self.variable(name)
-        if not variable.is_vetted and (doubt := self._doubt(name)) is not None:
+        if name not in self._undoubted and (doubt := self._doubt(name)) is not None:
             raise doubt
-        variable.is_vetted = True
-        return variable
+        self._undoubted.add(name)
+        return self.variable(name)
 
     def notes(self) -> Iterator[str]:
         for name in self._text_columns:

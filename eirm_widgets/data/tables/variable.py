@@ -24,8 +24,6 @@ class Variable:
     def __init__(self, given: pd.Series, match_case: bool | None) -> None:
         self.given, self._match_case = given, match_case
         self._holds = pd.api.types.infer_dtype(given) if given.dtype.kind == "O" else ""
-        #: Whether its cells are known to raise no doubt.
-        self.is_vetted = False
 
     @property
     def is_text(self) -> bool:

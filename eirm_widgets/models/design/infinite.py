@@ -18,7 +18,7 @@ from eirm_widgets.models.design.linear_items import LinearItems
 from eirm_widgets.models.design.shift_parameters import ShiftParameters
 from eirm_widgets.models.design.shifts import Shifts
 from eirm_widgets.models.design.slope_items import SlopeItems
-from eirm_widgets.models.design.variants import Met
+from eirm_widgets.models.design.variants import MetVariants
 
 
 def check_shifts(
@@ -83,7 +83,9 @@ class Locations:
     n_items: int
 
     @classmethod
-    def of(cls, data: Responses, met: Met, variants: Variants, anchors: Anchors | None) -> Self:
+    def of(
+        cls, data: Responses, met: MetVariants, variants: Variants, anchors: Anchors | None
+    ) -> Self:
         free = np.arange(n_items := len(data.item_names))
         if not len(variants.shift):
             return cls(np.ones((1, 1), int), variants, free, n_items)

@@ -15,7 +15,7 @@ from eirm_widgets.models.design.shift_parameters import ShiftParameters
 from eirm_widgets.models.design.shifts import Classes, Shifts
 from eirm_widgets.models.design.strata import Strata
 from eirm_widgets.models.design.traits import Traits
-from eirm_widgets.models.design.variants import Met
+from eirm_widgets.models.design.variants import MetVariants
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class PersonSide:
     regression: Regression | None
     traits: Traits
     classes: Classes | None
-    met: Met
+    met: MetVariants
     shift_parameters: ShiftParameters
     strata: Strata | None
     sampling: Sampling
@@ -54,7 +54,9 @@ class PersonSide:
         loadings = self.traits.core_loadings[self.met.levels(self.classes), items]
         return Variants(items, self.shift_parameters.of_variant, loadings, possible[items])
 
-    def structure(self, met: Met, traits_regressed: Ints, clusters: Ints | None) -> Structure:
+    def structure(
+        self, met: MetVariants, traits_regressed: Ints, clusters: Ints | None
+    ) -> Structure:
         testlets = self.traits.testlet_of_item
         of_variant = None if testlets is None else testlets[met.items]
         n_further = self.traits.n_testlets + (clusters is not None)

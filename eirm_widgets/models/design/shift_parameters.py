@@ -21,7 +21,7 @@ from eirm_widgets.core.optimize.linear import (
 )
 from eirm_widgets.core.runs import distinct
 from eirm_widgets.models.design.shifts import Classes, Shifts
-from eirm_widgets.models.design.variants import Met
+from eirm_widgets.models.design.variants import MetVariants
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class ShiftParameters:
 
     @classmethod
     def of(
-        cls, shifts: Shifts, classes: Classes, met: Met, n_items: int, *, share_steps: bool
+        cls, shifts: Shifts, classes: Classes, met: MetVariants, n_items: int, *, share_steps: bool
     ) -> Self:
         """Unless it may `share_steps`, effects that differ by step are parameters of their own."""
         if not (shifts.terms or shifts.random):

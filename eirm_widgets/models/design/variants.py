@@ -18,7 +18,7 @@ _plain_groupings: "WeakKeyDictionary[Answers, Grouping]" = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
-class Met:
+class MetVariants:
     """Only the variants that somebody met are here, in order of class and then item."""
 
     answers: Answers  # [person, variant]

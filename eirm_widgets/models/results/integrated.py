@@ -14,12 +14,13 @@ from eirm_widgets.core.integration.grid import PRECISION, Grid
 from eirm_widgets.core.integration.posterior import Posteriors
 from eirm_widgets.core.likelihood.adaptive import posteriors
 from eirm_widgets.core.likelihood.adaptive.answers import ShiftDesign
-from eirm_widgets.core.likelihood.adaptive.marginal import AdaptiveLikelihood, Listing
+from eirm_widgets.core.likelihood.adaptive.integrand import Integrand
+from eirm_widgets.core.likelihood.adaptive.marginal import AdaptiveLikelihood
 from eirm_widgets.core.likelihood.adaptive.units import Structure
 from eirm_widgets.core.likelihood.blocks import Population
 from eirm_widgets.core.likelihood.marginal import Likelihood
 from eirm_widgets.core.threads import slices
-from eirm_widgets.models.design.variants import Met
+from eirm_widgets.models.design.variants import MetVariants
 from eirm_widgets.models.results.curves import ItemCurves
 
 #: Log densities this far below the top are skipped, with room for one answer to be taken out.
@@ -46,7 +47,7 @@ class OnGrid:
     def __init__(
         self,
         curves: ItemCurves,
-        met: Met,
+        met: MetVariants,
         variants: Variants,
         population: Population,
         shifts: Floats,
@@ -116,13 +117,13 @@ class _GridBatch:
 
 class Adapted:
     def __init__(
-        self, curves: ItemCurves, met: Met, variants: Variants, population: Population,
+        self, curves: ItemCurves, met: MetVariants, variants: Variants, population: Population,
         structure: Structure, shifts: Floats, covariances: Floats, further_variances: Floats,
     ) -> None:  # fmt: skip
         # The shifts are known, so they are the weights of one parameter that is 1.
         first, places = np.arange(shifts.size + 1), np.zeros(shifts.size, np.int64)
         design = ShiftDesign(first, places, shifts.ravel() + 0.0, shifts.size // len(shifts))
-        self.grouping = Listing(
+        self.grouping = Integrand(
             met.answers, curves.items, variants, design, 1, population, structure
         )
         self.of_person, layout = self.grouping.groups.of_person, self.grouping.layout
@@ -135,13 +136,13 @@ class Adapted:
         return posteriors.posteriors(AdaptiveLikelihood.for_persons(self.grouping), self.point)
 
     def runs(self) -> Iterator[tuple[Ints, Ints]]:
-        members, listing = self.grouping.groups.members, self.grouping
-        n_traits = listing.n_traits + listing.structure.n_further_variances
+        members, integrand = self.grouping.groups.members, self.grouping
+        n_traits = integrand.n_traits + integrand.structure.n_further_variances
         length = 1 + min(
-            2**19 * len(self.of_person) // max(listing.answers.tally.n_answers, 1),
+            2**19 * len(self.of_person) // max(integrand.answers.tally.n_answers, 1),
             2**21 // n_traits**2,
         )
-        variants = np.arange(len(listing.variants.item))
+        variants = np.arange(len(integrand.variants.item))
         return ((members[part], variants) for part in slices(len(members), length))
 
     def draw(self, random: np.random.Generator) -> Floats:

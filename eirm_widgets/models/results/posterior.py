@@ -15,7 +15,7 @@ from eirm_widgets.core.likelihood.blocks import Population
 from eirm_widgets.core.runs import distinct
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.design.sampling import cluster_codes
-from eirm_widgets.models.design.variants import Met
+from eirm_widgets.models.design.variants import MetVariants
 from eirm_widgets.models.results.estimates import Estimates
 from eirm_widgets.models.results.integrated import Adapted, Batch, OnGrid, prior_nodes
 from eirm_widgets.models.results.persons import FAR
@@ -62,7 +62,7 @@ class Posterior:
         self.classes, shift_at = None, None
         if data is not None and fit.shifts:
             self.classes, shift_at = fit.shifts_in(data)
-        met = Met.of(answers, self.classes, self.person_of_row if has_facets else None)
+        met = MetVariants.of(answers, self.classes, self.person_of_row if has_facets else None)
         #: [variant] or [variant, step]. A variant whose answers were certain tells nothing.
         self.shifts = shift_at(met.classes, met.items) if shift_at else np.zeros(len(met.items))
         self.locations = self.shifts if self.shifts.ndim == 1 else np.median(self.shifts, axis=1)

@@ -14,7 +14,8 @@ from eirm_widgets.core.compiled import Floats, Ints, inner_in_place, kernel
 from eirm_widgets.core.lanes import WIDTH
 from eirm_widgets.core.likelihood.adaptive.answers import Logits
 from eirm_widgets.core.likelihood.adaptive.integral import Outputs
-from eirm_widgets.core.likelihood.adaptive.marginal import ByAnswer, Listing
+from eirm_widgets.core.likelihood.adaptive.integrand import Integrand
+from eirm_widgets.core.likelihood.adaptive.marginal import ByAnswer
 from eirm_widgets.core.likelihood.adaptive.rows import (
     ScoreRows,
     add,
@@ -32,20 +33,20 @@ class ConditionalLikelihood(ByAnswer):
 
     @property
     def costly(self) -> bool:
-        return len(self.listing.units.answers) > 20_000
+        return len(self.integrand.units.answers) > 20_000
 
     def share(
         self, logits: Logits, point: Floats, origin: Floats, units: slice, out: Outputs, rough: bool
     ) -> float:
-        listed = self.listing.units
+        listed = self.integrand.units
         sizes, first_answer = listed.sizes[units], listed.first_answer[units.start :]
         return _condition(logits, len(point), sizes, first_answer, listed.answers, out)
 
     def finer(self) -> Self:
         return self
 
-    def _for(self, listing: Listing) -> Self:
-        return type(self)(listing)
+    def _for(self, integrand: Integrand) -> Self:
+        return type(self)(integrand)
 
 
 @inner_in_place

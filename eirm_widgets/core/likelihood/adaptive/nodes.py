@@ -13,7 +13,9 @@ from eirm_widgets.core.lanes import WIDTH, load, spread, store
 from eirm_widgets.core.likelihood.adaptive.answers import LOGS, Logits, Room, add_answers
 from eirm_widgets.core.likelihood.adaptive.rows import ScoreRows
 from eirm_widgets.core.likelihood.adaptive.rules import (
+    MOST_HERMITE,
     MOST_IN_PRODUCT,
+    MOST_ON_AXIS,
     Rule,
     lattice_size,
     nodes_on_axis,
@@ -191,7 +193,7 @@ def find_modes(
         if not longest > 0.02:
             break
 
-    longest = 0.0
+    longest, most = 0.0, MOST_HERMITE if n_axes > 2 else MOST_ON_AXIS // n_axes**2
     for part in range(first, end):
         if end - first > 1:
             fill_root(units, parameters, origin, unit, part, root)
@@ -206,7 +208,7 @@ def find_modes(
         longest = max(longest, gradient[n_axes - 1])
         for axis in range(n_traits):
             counts[part, axis] = (
-                1 if n_traits > MOST_IN_PRODUCT else nodes_on_axis(accuracy, gradient[axis])
+                1 if n_traits > MOST_IN_PRODUCT else nodes_on_axis(accuracy, gradient[axis], most)
             )
             # A long axis has a longer tail than the curvature at the mode suggests.
             for trait in range(n_traits):
@@ -215,7 +217,7 @@ def find_modes(
             counts[part, 0] = lattice_size(accuracy, units.sizes[unit])
         elif n_traits == 1:
             counts[part, 0] -= counts[part, 0] % -WIDTH
-    shared_counts[unit] = nodes_on_axis(accuracy, longest) if n_axes > n_traits else 1
+    shared_counts[unit] = nodes_on_axis(accuracy, longest, most) if n_axes > n_traits else 1
 
 
 @inner_in_place

@@ -44,25 +44,25 @@ class AdaptedPosteriors:
 
     @cached_property
     def groups(self) -> slice:
-        of_part = self.likelihood.listing.groups.group_of_part[self.parts]
+        of_part = self.likelihood.integrand.groups.group_of_part[self.parts]
         return slice(int(of_part[0]), int(of_part[-1]) + 1)
 
     def moments(self) -> tuple[Floats, Floats]:
         """The means and variances [group, trait]. With several traits, the covariances."""
-        listing, values = self.likelihood.listing, self.nodes[:, 2:]
-        if listing.structure.testlet_of_variant is None:
+        integrand, values = self.likelihood.integrand, self.nodes[:, 2:]
+        if integrand.structure.testlet_of_variant is None:
             means = self._average(values)
             squares = [self._average(values * each[:, None]) for each in values.T]
             return means + self.origin, np.stack(squares, 1) - means[:, :, None] * means[:, None]
         prior_means = _prior_means(self.likelihood, self.point)[self.parts, 0] - self.origin
-        n_nodes, testlets = np.diff(self.first_node), listing.groups.testlet_of_part[self.parts]
+        n_nodes, testlets = np.diff(self.first_node), integrand.groups.testlet_of_part[self.parts]
         theta = prior_means.repeat(n_nodes) + self.nodes[:, 1]
         is_theta = (testlets == NONE).repeat(n_nodes)
         values = np.where(is_theta, theta, values[:, 0] - theta)[:, None]
-        sds = self.point[len(self.point) - listing.structure.n_further_variances :]
+        sds = self.point[len(self.point) - integrand.structure.n_further_variances :]
         means = np.zeros((self.groups.stop - self.groups.start, 1 + len(sds)))
         variances = means + np.append(0, sds**2)
-        cells = listing.groups.group_of_part[self.parts] - self.groups.start, testlets - NONE
+        cells = integrand.groups.group_of_part[self.parts] - self.groups.start, testlets - NONE
         means[cells] = self._average(values)[:, 0]
         variances[cells] = self._average(values**2)[:, 0] - means[cells] ** 2
         means[:, 0] += self.origin
@@ -75,16 +75,18 @@ class AdaptedPosteriors:
 
     def left_out(self, groups: Ints, variants: Ints, scores: Ints) -> tuple[Floats, Floats]:
         """For answers of these groups: the chances and the mean of η, given the other answers."""
-        listing, n_categories = self.likelihood.listing, self.logits.possible.shape[1]
-        parts, testlets = groups, listing.structure.testlet_of_variant
+        integrand, n_categories = self.likelihood.integrand, self.logits.possible.shape[1]
+        parts, testlets = groups, integrand.structure.testlet_of_variant
         if testlets is not None:
-            sorted_, width = listing.groups, testlets.max() + 2
+            sorted_, width = integrand.groups, testlets.max() + 2
             keys = (sorted_.group_of_part[self.parts] - self.groups.start) * width
             keys += sorted_.testlet_of_part[self.parts]
             parts = np.searchsorted(keys, groups * width + testlets[variants])
         used, places = np.unique(variants, return_inverse=True)
-        item_of = listing.variants.item
-        can_occur = (listing.items.categories[item_of[used]] >= 0) & listing.variants.possible[used]
+        item_of = integrand.variants.item
+        can_occur = (integrand.items.categories[item_of[used]] >= 0) & integrand.variants.possible[
+            used
+        ]
         owners, categories = np.nonzero(can_occur)
         first = starts(can_occur.ravel())
         every = AnswerList(first, used[owners], categories, len(item_of), n_categories)
@@ -92,7 +94,7 @@ class AdaptedPosteriors:
         _leave_out(
             self.logits, self.point, self.first_node, self.nodes, np.argsort(parts, kind="stable"),
             parts.astype(np.int64), variants.astype(np.int64), places * n_categories,
-            scores.astype(np.int64), can_occur.ravel(), *as_logits(every, listing.items, item_of),
+            scores.astype(np.int64), can_occur.ravel(), *as_logits(every, integrand.items, item_of),
             means,
         )  # fmt: skip
         return means[:, :-1], means[:, -1] + self.logits.loadings[variants] @ self.origin
@@ -102,9 +104,9 @@ class AdaptedPosteriors:
 
 
 def posteriors(likelihood: AdaptiveLikelihood, point: Floats) -> Iterator[AdaptedPosteriors]:
-    listing = likelihood.listing
-    origin, first_part = listing.origin(point), listing.units.first_part
-    logits = listing.logits(point, origin)
+    integrand = likelihood.integrand
+    origin, first_part = integrand.origin(point), integrand.units.first_part
+    logits = integrand.logits(point, origin)
 
     def work(units: slice) -> AdaptedPosteriors:
         parts = slice(first_part[units.start], first_part[units.stop])
@@ -117,9 +119,9 @@ def posteriors(likelihood: AdaptiveLikelihood, point: Floats) -> Iterator[Adapte
 
 def draw(likelihood: AdaptiveLikelihood, point: Floats, random: np.random.Generator) -> Floats:
     """One draw [group, trait] from each posterior, by iterated importance resampling."""
-    listing, modes, units = likelihood.listing, likelihood.modes, likelihood.listing.units
-    origin, parameters = listing.origin(point), np.append(point, FIXED_SDS)
-    logits = listing.logits(point, origin)
+    integrand, modes, units = likelihood.integrand, likelihood.modes, likelihood.integrand.units
+    origin, parameters = integrand.origin(point), np.append(point, FIXED_SDS)
+    logits = integrand.logits(point, origin)
     n_parts, n_traits = modes.centres.shape
     unit_of_part = np.arange(len(units.sizes)).repeat(np.diff(units.first_part))
 
@@ -167,19 +169,19 @@ def draw(likelihood: AdaptiveLikelihood, point: Floats, random: np.random.Genera
     factors[:, rows, columns] = parameters[units.first_cholesky[:, None] + np.arange(len(rows))]
     deviations, means = (factors @ z[:, :-1, None])[:, :, 0], _prior_means(likelihood, point)
     means[:, 0] += parameters[units.shared[unit_of_part]] * z[:, -1]
-    if listing.structure.testlet_of_variant is None:
+    if integrand.structure.testlet_of_variant is None:
         return means + deviations
-    sds = point[len(point) - listing.structure.n_further_variances :]
+    sds = point[len(point) - integrand.structure.n_further_variances :]
     traits = random.normal(size=(len(units.sizes), 1 + len(sds))) * np.append(0, sds)
-    traits[unit_of_part, listing.groups.testlet_of_part - NONE] = deviations[:, 0]
+    traits[unit_of_part, integrand.groups.testlet_of_part - NONE] = deviations[:, 0]
     traits[:, 0] = means[units.first_part[:-1], 0]
     return traits
 
 
 def _prior_means(likelihood: AdaptiveLikelihood, point: Floats) -> Floats:
     """[part, trait]"""
-    units = likelihood.listing.units
-    by_trait = np.eye(likelihood.listing.n_traits)[units.trait_of_coefficient]
+    units = likelihood.integrand.units
+    by_trait = np.eye(likelihood.integrand.n_traits)[units.trait_of_coefficient]
     return units.covariates @ (by_trait * point[likelihood.layout.coefficients, None])
 
 

@@ -15,7 +15,10 @@ from eirm_widgets.core.compiled import Floats, Ints, inlined, inner_in_place
 from eirm_widgets.core.lanes import WIDTH, exp, load, log, spread, store, total
 
 MOST_IN_PRODUCT = 3
-FEWEST_ON_AXIS, MOST_ON_AXIS = 3, 96
+FEWEST_ON_AXIS, MOST_HERMITE, MOST_ON_AXIS = 3, 96, 768
+#: Gauss–Hermite would put most further nodes where there is no mass. So longer rules are equally
+#: spaced up to this far from the mode, and come in multiples of so many nodes.
+_FARTHEST, _EVEN_STEP = 16.0, 32
 #: A lattice has 2 to a power between these nodes.
 SMALLEST_LATTICE, LARGEST_LATTICE = 6, 17
 #: A little wider than the logistic that is closest to the normal, as posteriors are skewed.
@@ -25,7 +28,7 @@ LOGISTIC_SCALE = 0.78
 class Rule(NamedTuple):
     #: For a product, about minus the log of one integral's error. Or the log of a lattice's size.
     accuracy: float
-    #: Row n has the Gauss–Hermite rule with n nodes, for the standard normal density.
+    #: Row n has the rule with n nodes, for the standard normal density.
     points: Floats
     log_weights: Floats
     #: Row n has the generating vector of the lattice with 2ⁿ nodes.
@@ -33,15 +36,18 @@ class Rule(NamedTuple):
 
     @classmethod
     def of(cls, accuracy: float, n_traits: int) -> "Rule":
-        return cls(accuracy, *_hermite(), _korobov(n_traits * (n_traits > MOST_IN_PRODUCT)))
+        return cls(accuracy, *_axis_rules(), _korobov(n_traits * (n_traits > MOST_IN_PRODUCT)))
 
 
 @cache
-def _hermite() -> tuple[Floats, Floats]:
+def _axis_rules() -> tuple[Floats, Floats]:
     points, log_weights = np.zeros((2, MOST_ON_AXIS + 1, MOST_ON_AXIS))
-    for n in [*range(1, 3 * WIDTH), *range(3 * WIDTH, MOST_ON_AXIS + 1, WIDTH)]:
+    for n in [*range(1, 3 * WIDTH), *range(3 * WIDTH, MOST_HERMITE + 1, WIDTH)]:
         points[n, :n], weights = roots_hermitenorm(n)
         log_weights[n, :n] = np.log(weights / weights.sum())
+    for n in range(MOST_ON_AXIS, MOST_HERMITE, -_EVEN_STEP):
+        points[n, :n], spacing = np.linspace(-_FARTHEST, _FARTHEST, n, retstep=True)
+        log_weights[n, :n] = np.log(spacing / np.sqrt(2 * np.pi)) - points[n, :n] ** 2 / 2
     return points, log_weights
 
 
@@ -64,15 +70,17 @@ def _korobov(n_traits: int) -> Ints:
 
 
 @inlined
-def nodes_on_axis(accuracy: float, reach: float) -> int:
+def nodes_on_axis(accuracy: float, reach: float, most: int) -> int:
     """Each node divides the error by a factor that falls as the axis gets longer.
 
     On a long axis, an extreme score's posterior is steep on one side. The log of the error then
     falls only with the root of the count.
     """
     count = max(1.4 * accuracy / np.log1p(5 / reach), 0.085 * accuracy**2 * (reach - 0.4))
-    if not count < MOST_ON_AXIS - 1:
-        return MOST_ON_AXIS
+    if not count < MOST_HERMITE - 1:
+        # As close together as Gauss–Hermite's middle nodes, which are π / √count apart.
+        even = 2 * _FARTHEST / np.pi * np.sqrt(count)
+        return (int(even / _EVEN_STEP) + 1) * _EVEN_STEP if even < most else most
     whole = max(int(count) + 1, FEWEST_ON_AXIS)
     return whole - whole % -WIDTH if whole > 3 * WIDTH else whole
 
