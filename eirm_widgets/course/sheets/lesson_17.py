@@ -21,30 +21,21 @@ from eirm_widgets.course import (
     Question,
     Sentence,
 )
-from eirm_widgets.data.datasets import load_dataset
+from eirm_widgets.course.sheets.real_fits import aggression
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.fit import fit
 from eirm_widgets.models.results.fitted import Fit
 
-_FORMULA = "mode + situation + behavior"
 _PERSONS = "anger + gender"
 
 
-@cache
-def _fit(model: str, persons: str | None = None) -> Fit:
-    data = load_dataset("verbal_aggression")
-    if model in ("rasch", "lltm"):
-        data = data.dichotomize()
-    return fit(data, model, None if model in ("rasch", "pcm") else _FORMULA, persons=persons)
-
-
 def _difficulty(item: str, persons: str | None = None) -> float:
-    lltm = _fit("lltm", persons)
+    lltm = aggression("lltm", persons=persons)
     return lltm.step_difficulties[lltm.data.position(item)]
 
 
 def _left(model: str, of: str) -> float:
-    return _fit(model, _PERSONS).variance / _fit(of).variance
+    return aggression(model, persons=_PERSONS).variance / aggression(of).variance
 
 
 @cache
@@ -56,7 +47,7 @@ def _false_alarms() -> str:
 
 
 def _meaning_of_the_intercept() -> str:
-    doubly = _fit("lltm", _PERSONS)
+    doubly = aggression("lltm", persons=_PERSONS)
     anger, male = doubly.effects["estimate"].iloc[-2:]
     persons = doubly.data.persons
     mean = (anger * persons["anger"] + male * (persons["gender"] == "M")).mean()
@@ -65,7 +56,7 @@ def _meaning_of_the_intercept() -> str:
 
 
 def _kind_of_the_last_column() -> str:
-    column = _fit("lpcm").design["mode[Do, step 2]"]
+    column = aggression("lpcm").design["mode[Do, step 2]"]
     by_item, by_step = (column.groupby(held).nunique().max() > 1 for held in ("step", "item"))
     if by_item and by_step:
         return "An item-by-step predictor."
@@ -199,7 +190,7 @@ about 5% of them miss. To compare groups more precisely you need more persons.
                 "shrinks σ² (lesson 02), and that is not the work of anger or gender.",
             ),
             Mistake(
-                lambda: _fit("lltm").variance - _fit("lltm", _PERSONS).variance,
+                lambda: aggression("lltm").variance - aggression("lltm", persons=_PERSONS).variance,
                 "That is the fall in σ². What proportion of the whole is it?",
             ),
         ],
@@ -326,24 +317,27 @@ paper's matrices does not mean that an item has a property twice.
     ),
     "fit_both_sides": FitIt(
         prompt="A doubly explanatory model for three categories",
-        right=lambda: _fit("lpcm", "anger"),
+        right=lambda: aggression("lpcm", persons="anger"),
         mistakes=[
             Mistake(
-                lambda: _fit("mfrm", "anger"),
+                lambda: aggression("mfrm", persons="anger"),
                 "In the MFRM the properties are item predictors. Which model has an effect of each "
                 "property on each step?",
             ),
             Mistake(
-                lambda: _fit("lpcm"),
+                lambda: aggression("lpcm"),
                 "That is the paper's item explanatory model. Add the person side, as in section 4.",
             ),
-            Mistake(lambda: _fit("lpcm", _PERSONS), "Anger is to be the only person predictor."),
             Mistake(
-                lambda: _fit("pcm", "anger"),
+                lambda: aggression("lpcm", persons=_PERSONS),
+                "Anger is to be the only person predictor.",
+            ),
+            Mistake(
+                lambda: aggression("pcm", persons="anger"),
                 "That model is person explanatory. It only describes the items.",
             ),
             Mistake(
-                lambda: _fit("lltm", "anger"),
+                lambda: aggression("lltm", persons="anger"),
                 "`binary` has two categories. The answers in three categories are in `data`.",
             ),
         ],

@@ -23,17 +23,13 @@ from eirm_widgets.course import (
     Sentence,
     Task,
 )
+from eirm_widgets.course.sheets.real_fits import aggression
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.fit import fit
 from eirm_widgets.models.results.fitted import Fit
 
 _NONE, _SEVERAL = "no item", "several items"
-
-
-@cache
-def _pcm(dimensions: str | None = None) -> Fit:
-    return fit(load_dataset("verbal_aggression"), "pcm", dimensions=dimensions)
 
 
 @cache
@@ -67,10 +63,10 @@ def _moved(study: Any) -> str:
 
 @cache
 def _within_against_between() -> str:
-    data = _pcm().data
+    data = aggression("pcm").data
     items = data.items.assign(general=1, acting=1 * (data.items["mode"] == "Do"))
     within = fit(data.with_items(items), "pcm", dimensions=["general", "acting"])
-    change = round(within.deviance - _pcm("mode").deviance, 1)
+    change = round(within.deviance - aggression("pcm", dimensions="mode").deviance, 1)
     return "Lower." if change < 0 else "Higher." if change > 0 else "The same."
 
 
@@ -141,19 +137,22 @@ the traits at once. `ew.fit` takes up to six.
     ),
     "fit_theory": FitIt(
         prompt="Your colleague's model",
-        right=lambda: _pcm("behavior"),
+        right=lambda: aggression("pcm", dimensions="behavior"),
         mistakes=[
             Mistake(
-                lambda: fit(_pcm().data, "mfrm", "behavior"),
+                lambda: fit(aggression("pcm").data, "mfrm", "behavior"),
                 "A formula says that shouting is harder for everybody. The theory says that "
                 "*persons* differ in what they do.",
             ),
-            Mistake(lambda: _pcm("mode"), "Those are the traits of wanting and doing again."),
             Mistake(
-                lambda: _pcm("situation"),
+                lambda: aggression("pcm", dimensions="mode"),
+                "Those are the traits of wanting and doing again.",
+            ),
+            Mistake(
+                lambda: aggression("pcm", dimensions="situation"),
                 "That property says who is to blame. Which one holds Curse, Scold and Shout?",
             ),
-            Mistake(_pcm, "That model has one trait. The theory needs three."),
+            Mistake(lambda: aggression("pcm"), "That model has one trait. The theory needs three."),
         ],
         hint="Start from the call that made `two`. Which property should give the traits?",
         solution="""

@@ -22,6 +22,7 @@ from eirm_widgets.course import (
     Question,
     Sentence,
 )
+from eirm_widgets.course.sheets.real_fits import FORMULA
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.fit import fit
@@ -42,12 +43,11 @@ def _earlier() -> Responses:
 
 @cache
 def _lltm(predictor: str | None = "wanted", testlets: str | None = None) -> Fit:
-    formula = "mode + situation + behavior"
-    return fit(_earlier(), "lltm", formula, person_by_item=predictor, testlets=testlets)
+    return fit(_earlier(), "lltm", FORMULA, person_by_item=predictor, testlets=testlets)
 
 
-def _effect(fitted: Fit, term: str, column: str = "estimate") -> float:
-    return float(fitted.effects.set_index("term")[column][term])
+def _effect(fitted: Fit, term: str) -> float:
+    return float(fitted.effects.set_index("term")["estimate"][term])
 
 
 def _pairs() -> list[tuple[float, float, np.ndarray, np.ndarray]]:
@@ -308,7 +308,7 @@ So an effect of an earlier answer shows that the answers are dependent. It does 
         "`earlier`, which holds the predictor.",
         solution="""
 ```python
-with_scenes = ew.fit(earlier, "lltm", formula, person_by_item="wanted", testlets="scene")
+with_scenes = ew.fit(earlier, "lltm", FORMULA, person_by_item="wanted", testlets="scene")
 ```
 """,
         explanation="""

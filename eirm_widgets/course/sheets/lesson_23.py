@@ -23,6 +23,7 @@ from eirm_widgets.course import (
     Question,
     Sentence,
 )
+from eirm_widgets.course.sheets.real_fits import aggression
 from eirm_widgets.data.datasets import load_dataset
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.models.fit import fit
@@ -36,11 +37,8 @@ def _binary() -> Responses:
     return load_dataset("verbal_aggression").dichotomize()
 
 
-@cache
-def _fit(model: str, method: str = "cml") -> Fit:
-    data = _binary() if model in ("rasch", "lltm") else load_dataset("verbal_aggression")
-    formula = None if model in ("rasch", "pcm") else "mode + situation + behavior"
-    return fit(data, model, formula, method=method)
+def _cml(model: str) -> Fit:
+    return aggression(model, method="cml")
 
 
 def _difference(data: Responses, items: list[str]) -> float:
@@ -65,7 +63,7 @@ def _sum_of_weights(beta: np.ndarray, total: int | None = None) -> float:
 def _with_calm_students() -> str:
     answers = np.vstack([_binary().answers.astype(int), np.zeros((100, 24), int)])
     new = fit(Responses(answers), "rasch", method="cml").step_difficulties
-    change = np.abs(new - _fit("rasch").step_difficulties).max()
+    change = np.abs(new - _cml("rasch").step_difficulties).max()
     return "They do not change at all." if change < 1e-5 else "They change a little."
 
 
@@ -200,19 +198,19 @@ its difficulties, once they are centred, change by 0.14 at most.
     ),
     "df": Number(
         prompt="The degrees of freedom",
-        right=lambda: _fit("rasch").n_params - _fit("lltm").n_params,
+        right=lambda: _cml("rasch").n_params - _cml("lltm").n_params,
         within=0.1,
         mistakes=[
             Mistake(
-                lambda: 24 - _fit("lltm").n_params,
+                lambda: 24 - _cml("lltm").n_params,
                 "The Rasch difficulties must average 0. How many of them are then free?",
             ),
             Mistake(
-                lambda: _fit("rasch").n_params - len(_fit("lltm").effects),
+                lambda: _cml("rasch").n_params - len(_cml("lltm").effects),
                 "You counted the LLTM's intercept, which CML does not estimate.",
             ),
             Mistake(
-                lambda: _fit("lltm").n_params,
+                lambda: _cml("lltm").n_params,
                 "That is the number of effects. How many parameters do they save?",
             ),
         ],
@@ -233,18 +231,18 @@ in lesson 02, and no method of estimation can remove it.
     ),
     "fit_lpcm": FitIt(
         prompt="Fischer and Ponocny's model",
-        right=lambda: _fit("lpcm"),
+        right=lambda: _cml("lpcm"),
         mistakes=[
             Mistake(
-                lambda: _fit("lpcm", "mml"),
+                lambda: aggression("lpcm"),
                 "The model is right, but this fit assumes a normal θ. Choose the other method.",
             ),
             Mistake(
-                lambda: _fit("lltm"),
+                lambda: _cml("lltm"),
                 "`binary` has two categories. The answers in three categories are in `data`.",
             ),
             Mistake(
-                lambda: _fit("pcm"),
+                lambda: _cml("pcm"),
                 "That is the PCM, with free steps. The LPCM constructs them from the formula.",
             ),
         ],

@@ -54,9 +54,9 @@ def _by_process(residuals: bool | str = True, clusters: str | None = "school") -
     )
 
 
-def _last_error(made: Fit) -> float:
+def _last_error(fitted: Fit) -> float:
     """Clusters leave a weighted fit's deviance as it is, and show only in its errors."""
-    return 10 * made.effects["se"].iloc[-1]
+    return 10 * fitted.effects["se"].iloc[-1]
 
 
 def _on_knowing(impact: float, dif: float) -> float:

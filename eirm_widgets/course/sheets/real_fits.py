@@ -1,6 +1,7 @@
 """Fits of the bundled data that several lessons use, and the tables that they read from a fit."""
 
 from functools import cache
+from typing import Any
 
 import pandas as pd
 
@@ -18,10 +19,14 @@ def real_fit(dataset: str, model: str, formula: str | None = None) -> Fit:
     return fit(load_dataset(dataset), model, formula)
 
 
-def aggression(model: str, more: str = "") -> Fit:
+@cache
+def aggression(model: str, more: str = "", **keywords: Any) -> Fit:
     """A model of the verbal aggression data, on the paper's formula and any `more` terms."""
+    data = load_dataset("verbal_aggression")
+    if model in ("rasch", "lltm"):
+        data = data.dichotomize()
     formula = f"{FORMULA} + {more}" if more else FORMULA
-    return real_fit("verbal_aggression", model, formula if MODELS[model].needs_formula else None)
+    return fit(data, model, formula if MODELS[model].needs_formula else None, **keywords)
 
 
 def beliefs(model: str, formula: str | None = None) -> Fit:
