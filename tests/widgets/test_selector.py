@@ -189,6 +189,7 @@ def test_a_baseline_with_other_weights_under_the_same_name_is_not_compared():
     study.data = weighted(2)
     assert selector.baseline["change"] is None
     assert selector.comparison["rows"][-1]["failure"] == "Not comparable: the weights differ"
+    assert (selector.comparison["tests"], selector.comparison["weighted"]) == ([], True)
     assert "ew.compare" not in code.code
     assert not study.alarm
     study.data = weighted(1)

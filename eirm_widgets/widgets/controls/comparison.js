@@ -73,7 +73,7 @@ export function fitsTable({ rows, unasked, shared, n }, chosen, fitAll) {
   return dataTable("Fit", note, headings, lines);
 }
 
-export function testsTable({ tests }, label) {
+export function testsTable({ tests, weighted }, label) {
   const lines = tests.map((test) =>
     el(
       "tr",
@@ -83,11 +83,10 @@ export function testsTable({ tests }, label) {
       el("td", {}, pValue(test.p), test.boundary && "†"),
     ),
   );
-  const none = el(
-    "tr",
-    {},
-    el("td", { colspan: 4, class: "eirm-absent" }, "No nested pair of converged fits."),
-  );
+  const reason = weighted
+    ? "None, as a weighted deviance is no likelihood."
+    : "No nested pair of converged fits.";
+  const none = el("tr", {}, el("td", { colspan: 4, class: "eirm-no-tests" }, reason));
   const headings = ["Nested pair", "χ²", "df", "p"];
   const edge = tests.some(({ boundary }) => boundary) ? "; † on a boundary" : "";
   const note = `a small p rejects the first of the pair${edge}`;

@@ -101,6 +101,7 @@ def comparison(study: Study, models: Sequence[str], with_tests: bool) -> dict[st
         "unasked": unasked,
         "shared": shared,
         "tests": _tests(named) if with_tests and len(named) > 1 else [],
+        "weighted": bool(shown.spec.weights),
         "n": study.fit.n_persons,
     }
 
