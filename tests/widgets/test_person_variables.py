@@ -9,6 +9,7 @@ import pytest
 
 import eirm_widgets as ew
 from eirm_widgets.analysis import edits
+from eirm_widgets.analysis.comparison.step_agreement import step_agreement
 from eirm_widgets.analysis.diagnostics.item_locations import thurstonian_thresholds
 from eirm_widgets.analysis.study import person_edits
 from eirm_widgets.widgets.controls.panels import study_script
@@ -210,6 +211,30 @@ def test_a_variable_that_is_not_centred_moves_the_plots_and_does_not_crowd_them(
     moved = far.fit.scores(method="wle")["theta"] - near.fit.scores(method="wle")["theta"]
     assert moved.to_numpy() == pytest.approx(far.fit.population[0], abs=0.001)
     assert "line at 0" not in ew.AllCurves(far).frame.caption
+
+
+@pytest.mark.parametrize("model", ["lpcm", "gpcm"])
+def test_a_variable_that_is_not_centred_changes_no_gap_and_no_interval_of_the_agreement(model):
+    anger = BUNDLED.persons["anger"]
+    data = BUNDLED.with_persons(pd.DataFrame({"near": anger - anger.mean(), "far": anger}))
+    studies = [ew.Study(data, model, persons=name) for name in ("near", "far")]
+    near, far = (step_agreement(study.reference, study.fit) for study in studies)
+    for name in ("gaps", "x_margin", "y_margin"):
+        assert getattr(far, name) == pytest.approx(getattr(near, name), abs=1e-4)
+
+    studies[1].baseline = ew.fit(data, model, studies[1].formula if model == "lpcm" else None)
+    assert "rescaled" in str(ew.CategoryCurves(studies[1]).frame.key)
+    assert step_agreement(studies[1].baseline, studies[1].fit).rms_gap < 0.05
+
+
+@pytest.mark.parametrize(
+    "keywords", [{"method": "cml"}, {"persons": "anger", "dimensions": "mode"}]
+)
+def test_another_origin_is_no_gap_in_the_agreement(keywords):
+    plain = ew.fit(BUNDLED, "pcm", dimensions=keywords.get("dimensions"))
+    moved = ew.fit(BUNDLED, "pcm", **keywords)
+    assert abs(np.mean(moved.step_difficulties - plain.step_difficulties)) > 0.5
+    assert step_agreement(plain, moved).rms_gap < 0.1
 
 
 def test_a_variable_in_use_that_loses_values_names_the_control(selector):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from eirm_widgets.analysis.comparison.scales import common_scale, link
+from eirm_widgets.analysis.comparison.scales import common_scale, links, share_a_scale
 from eirm_widgets.analysis.diagnostics.dimensions import item_populations
 from eirm_widgets.analysis.diagnostics.item_curves import as_curves, item_key
 from eirm_widgets.core.compiled import Floats
@@ -58,13 +58,16 @@ class StepAgreement:
 def step_agreement(x: Fit, y: Fit) -> StepAgreement:
     """Pair the steps of two fits by item name and step number.
 
-    Beside a fit of the Rasch family, one with slopes is put on that fit's scale.
+    Both are put on the first fit's scale or, if only the second is in logits, on that one's.
     Item residuals are left out: with them, any formula would agree with the free steps.
     """
     target = common_scale(x, y)
 
     def side(fit: Fit) -> _Side:
-        (steps, errors), (unit, origin) = fit.explained_steps, link(fit, target)
+        steps, errors = fit.explained_steps
+        if fit.regression is not None and not fit.spec.dimensions and not share_a_scale(x, y):
+            errors = fit.errors_about_mean
+        unit, origin = np.array(list(links(fit, target).values()))[fit.data.step_layout[0]].T
         margins = np.where(np.isfinite(errors), Z_95 * unit * errors, np.nan)
         return _Side(_positions(fit, fit.data.max_scores.tolist()), unit * steps + origin, margins)
 

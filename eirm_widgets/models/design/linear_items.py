@@ -134,7 +134,12 @@ class LinearItems:
         return self._to_effects, self._effect_offsets
 
     def steps(self, solution: Solution, origin: Origin) -> tuple[Floats, Floats]:
-        values, errors = solution.estimate(self.span, slice(self.size))
+        weights, of = self.span, np.arange(self.size)
+        if origin.weights.any():
+            own = np.eye(self.size) if weights is None else dense(weights)
+            weights = np.hstack([own, np.tile(origin.weights, (len(own), 1))])
+            of = np.r_[of, origin.coordinates]
+        values, errors = solution.estimate(weights, of)
         return values + self.step_offsets, errors
 
     def parameters(self, solution: Solution, origin: Origin) -> Parameters:

@@ -39,6 +39,15 @@ class Estimates(EffectEstimates):
             )
         return self.problem.items.steps(self.solution, self.problem.origin)
 
+    @property
+    def errors_about_mean(self) -> Floats:
+        """Of `explained_steps` less the persons' mean θ, in a regression on one trait."""
+        assert self.regression is not None
+        origin = self.problem.origin
+        mean = np.average(self.regression.covariates, axis=0, weights=self.sampling.weights)
+        origin = origin._replace(weights=origin.weights - mean * (self.regression.traits == 0))
+        return self.problem.items.steps(self.solution, origin)[1]
+
     @cached_property
     def item_parameters(self) -> Parameters:
         """In textbook form, item residuals included."""

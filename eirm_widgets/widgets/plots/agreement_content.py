@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eirm_widgets.analysis.comparison.scales import common_scale, same_unit
+from eirm_widgets.analysis.comparison.scales import common_scale, is_rescaled
 from eirm_widgets.analysis.comparison.step_agreement import (
     PERCENTILES,
     StepAgreement,
@@ -79,7 +79,7 @@ def compared(x: Side, y: Side) -> Content:
         content = Content(agreement, titles, _score_summary(agreement), warnings, scores=True)
     if first is second:
         content.caption = "The same fit is on both axes, so all points agree"
-    matched = content.scores or not same_unit(first, second)
+    matched = content.scores or is_rescaled(first, second)
     if matched and not first.data.persons.index.equals(second.data.persons.index):
         content.warnings.append("The fits' persons differ, but their θ is taken to be alike.")
     return content
@@ -97,7 +97,7 @@ def _label(choice: str, fit: Fit) -> str:
 
 def _step_title(choice: str, fit: Fit, other: Fit) -> str:
     title = f"{_label(choice, fit)} {fit.spec.entry.location_symbol}"
-    if not same_unit(fit, common_scale(fit, other)):
+    if is_rescaled(fit, common_scale(fit, other)):
         return f"{title}, on the {other.label} scale"
     if fit.item_residuals:
         return f"{title}, residuals not added"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from eirm_widgets.analysis.comparison.scales import link, same_unit
+from eirm_widgets.analysis.comparison.scales import is_rescaled, links
 from eirm_widgets.analysis.diagnostics.dimensions import axis_centre, item_populations, item_traits
 from eirm_widgets.analysis.diagnostics.item_curves import (
     CurveKind,
@@ -75,7 +75,7 @@ def item_content(
     theta = theta_axis(places[near], centre, () if points is None else points.theta)
 
     def values(of: Fit, group: str) -> np.ndarray:
-        unit, origin = link(fit, of)
+        unit, origin = links(fit, of)[item]
         return as_curves(group_probabilities(of, item, unit * theta + origin, group), kind, key)
 
     curves = Curves(
@@ -90,7 +90,7 @@ def item_content(
         entries.append(key_entry("dotted", shorten(other or "average", 24)))
     if baseline is not None:
         curves = replace(curves, baseline=values(baseline, group))
-        rescaled = "" if same_unit(fit, baseline) else ", rescaled"
+        rescaled = ", rescaled" * is_rescaled(fit, baseline)
         entries.append(key_entry("dashed", f"baseline {baseline.label}{rescaled}"))
     described = f"{kinds_of(fit)[kind]} of {item} in the {entries[0]['text']}"
     return curves, {

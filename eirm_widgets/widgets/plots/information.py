@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from eirm_widgets.analysis.comparison.scales import same_unit
+from eirm_widgets.analysis.comparison.scales import links, same_unit
 from eirm_widgets.analysis.diagnostics.dimensions import (
     dimension_names,
     items_of,
@@ -86,7 +86,9 @@ class InformationPlot(TraitPlot):
         )
         baseline = self.study.baseline
         if self.kind != "items" and baseline is not None and same_unit(fit, baseline):
-            pinned = _baseline_information(baseline, theta, trait, items_of(fit, trait))
+            own = items_of(fit, trait)
+            unit, origin = links(fit, baseline)[fit.data.item_names[own.argmax()]]
+            pinned = unit**2 * _baseline_information(baseline, unit * theta + origin, trait, own)
             curves[canvas.baseline] = (pinned, f"baseline {baseline.label}", colour(0))
 
         heights = {mark: _se(y) if is_se else y for mark, (y, *_) in curves.items()}
