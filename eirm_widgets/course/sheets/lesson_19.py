@@ -308,7 +308,7 @@ So an effect of an earlier answer shows that the answers are dependent. It does 
         "`earlier`, which holds the predictor.",
         solution="""
 ```python
-with_scenes = ew.fit(earlier, "lltm", FORMULA, person_by_item="wanted", testlets="scene")
+with_scenes = ew.fit(earlier, "lltm", formula, person_by_item="wanted", testlets="scene")
 ```
 """,
         explanation="""
