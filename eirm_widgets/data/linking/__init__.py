@@ -18,8 +18,9 @@ from eirm_widgets.data.linking.sets import Sets, find_sets
 #: Sets clearly differ below this p, divided by their number. Many booklets differ a little even
 #: when dealt at random, as they put an item in different places.
 CLEAR = 0.02
-#: A link is too thin to tell if own means would raise the standard errors so much.
-THIN = 1.5
+#: A link is too thin to tell if own means would raise the standard errors so much. Raters'
+#: piles often differ, and a gap that a thin link hides goes whole into the severities.
+THIN_FORMS, THIN_RATERS = 1.5, 1.2
 #: Between the two, weaker signs of both are enough: a p below the first, with errors raised by the
 #: second. Raters need less, as chance alone makes their sets differ when they are dealt at random.
 DOUBTFUL_FORMS, DOUBTFUL_RATERS = (0.2, 1.15), (0.3, 1.08)
@@ -58,9 +59,10 @@ def decide(
     p, inflation = evidence(sets)
     differ = p < CLEAR / sets.n_large
     doubtful, thinnish = DOUBTFUL_RATERS if facets else DOUBTFUL_FORMS
+    thin = THIN_RATERS if facets else THIN_FORMS
     if assignment == "groups":
         reason = "as you declared"
-    elif not differ and inflation < THIN and (p >= doubtful or inflation < thinnish):
+    elif not differ and inflation < thin and (p >= doubtful or inflation < thinnish):
         return Linking(
             note=f"{one_population}, as they do not differ on what they share. If they are "
             'different groups, give assignment="groups".'
