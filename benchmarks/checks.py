@@ -32,6 +32,8 @@ class World:
     residual_sd: float = 0.8
     log_slope_sd: float = 0.0
     correlation: float = 1.0
+    #: The SD over persons of the second kind's difficulty.
+    weight_sd: float = 0.0
     testlet_sd: float = 0.0
     #: The SD of an effect that the first two items share.
     pair_sd: float = 0.0
@@ -61,6 +63,8 @@ class World:
             persons["weight"] = random.lognormal(0, 0.5, n)
 
         theta = self._traits(random, group, school)[:, places % 2]
+        if self.weight_sd:
+            theta += random.normal(0, self.weight_sd, (n, 1)) * (places % 2)
         theta += random.normal(0, self.testlet_sd, theta.shape)[:, places // 4]
         theta[:, :2] += random.normal(0, self.pair_sd, (n, 1))
         theta[:, [2, 7]] -= self.dif * group[:, None]

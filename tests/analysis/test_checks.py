@@ -111,6 +111,14 @@ def test_unequal_slopes_are_not_taken_for_dif_where_groups_differ_in_mean():
     assert flagged["remedy"].tolist() == ['slopes="item"']
 
 
+def test_a_random_weight_is_not_taken_for_dif_where_groups_differ_in_mean():
+    fit = fitted(World(3000, 12, weight_sd=1.5, gap=1), persons="group")
+    assert fit.refit(dif="group:kind").test("group:kind")["p"] < 1e-3
+    flagged = set(ew.check(fit).table.query("p_adjusted < 0.05")["assumption"])
+    assert "one trait" in flagged
+    assert "no DIF" not in flagged
+
+
 def test_a_large_sample_is_thinned_and_rounding_does_not_pass_for_misfit():
     result = ew.check(fitted(World(21_000, 8)))
     assert "20,000 of the 21,000" in result.notes[0]

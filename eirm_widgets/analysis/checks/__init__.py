@@ -9,7 +9,13 @@ from eirm_widgets.analysis.checks import answer_level, finding, groups, measurem
 from eirm_widgets.analysis.checks.clustering import TraitScores, clustering
 from eirm_widgets.analysis.checks.finding import Finding, Remedy, Untested
 from eirm_widgets.analysis.checks.formula import freed
-from eirm_widgets.analysis.checks.hypotheses import Hypothesis, Scores, ScoreTests, by_evidence
+from eirm_widgets.analysis.checks.hypotheses import (
+    ALPHA,
+    Hypothesis,
+    Scores,
+    ScoreTests,
+    by_evidence,
+)
 from eirm_widgets.analysis.checks.pairs import dependent_pairs
 from eirm_widgets.analysis.checks.person_variables import Variable, person_variables
 from eirm_widgets.analysis.checks.result import Check
@@ -85,8 +91,13 @@ def _rows(fit: Fit) -> list[Finding | Untested | None]:
     of_items += testable([dependent_pairs(sample), *answer_level.hypotheses(fit, sample)])
     of_groups = testable(groups.hypotheses(fit, by_group, variables))
     n_rows = len(of_items) + len(of_groups) + sum(isinstance(each, Finding) for each in rows)
-    rows += ScoreTests(sample, [FittedScores(sample)], of_items).findings(n_rows)
+    rows += (item_rows := ScoreTests(sample, [FittedScores(sample)], of_items).findings(n_rows))
     if of_groups:
+        flagged = [row for row in item_rows if isinstance(row, Finding) and row.p * n_rows < ALPHA]
+        if (weighted := groups.with_random_weight(with_means, flagged)) is not None:
+            by_group = Sample(weighted)
+            listed = groups.hypotheses(fit, by_group, variables)
+            of_groups = [each for each in listed if isinstance(each, Hypothesis)]
         given: list[Scores] = [FittedScores(by_group), *measurement.MISTAKABLE]
         rows += ScoreTests(by_group, given, of_groups).findings(n_rows)
     return rows

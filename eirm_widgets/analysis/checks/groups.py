@@ -6,13 +6,14 @@ from contextlib import suppress
 import numpy as np
 
 from eirm_widgets.analysis.checks import finding
-from eirm_widgets.analysis.checks.finding import Remedy, Size, Untested
+from eirm_widgets.analysis.checks.finding import Finding, Remedy, Size, Untested
 from eirm_widgets.analysis.checks.hypotheses import (
     LEAST_INFORMATION,
     Alternative,
     Estimates,
     Hypothesis,
     Scores,
+    by_evidence,
 )
 from eirm_widgets.analysis.checks.item_sets import ItemSets, item_sets
 from eirm_widgets.analysis.checks.person_variables import MOST_GROUPS, Variable
@@ -43,6 +44,25 @@ def with_means(fit: Fit, variables: list[Variable]) -> Fit:
         with suppress(InputError):
             fit = extended(fit, [each.name])
     return fit
+
+
+def with_random_weight(fit: Fit, flagged: list[Finding]) -> Fit | None:
+    """With the clearest random weight that is flagged, if any is and the fit has room for it.
+
+    Left out, it makes the property's items look steeper or flatter. So a group with another mean
+    would seem to have DIF on them.
+    """
+    if len(fit.traits.names) > 1:
+        return None
+    for row in sorted(flagged, key=by_evidence):
+        # Two traits by a property are a random weight on it.
+        name = row.remedy.changes.get("random_weights") or row.remedy.changes.get("dimensions")
+        if name in fit.data.property_names:
+            changes = Remedy.of(fit.spec, fit.data, "random_weights", name).changes
+            with suppress(InputError):
+                if (weighted := fit.refit(**changes)).converged:
+                    return weighted
+    return None
 
 
 def hypotheses(
