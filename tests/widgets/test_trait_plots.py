@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import binom
 
 import eirm_widgets as ew
+from benchmarks.checks import World
 from eirm_widgets.analysis.diagnostics.group_change import group_change
 from eirm_widgets.analysis.diagnostics.item_effects import item_effects, varying_effects
 from eirm_widgets.analysis.diagnostics.trait_pairs import trait_pairs
@@ -26,13 +28,13 @@ def person_effects(fit):
     return rows.set_index([rows["level"].fillna("mean"), "dimension"])["estimate"]
 
 
-def test_correlations_have_fishers_interval_and_a_baseline():
+def test_correlations_have_an_interval_and_a_baseline():
     study = ew.Study(VERBAL, "rasch", dimensions="mode")
     plot, covariance = ew.TraitCorrelations(study), study.fit.trait_covariance.to_numpy()
     r = covariance[0, 1] / np.sqrt(covariance.diagonal().prod())
     assert_allclose(plot.canvas.by_step[0].x, [r], atol=1e-6)
     lower, upper = np.arctanh(trait_pairs(study.fit).loc[0, ["lower", "upper"]].astype(float))
-    assert (lower + upper) / 2 == pytest.approx(np.arctanh(r))
+    assert lower < np.arctanh(r) < upper
     # A latent correlation is known less well than one of observed values.
     assert 1 < (upper - lower) / (2 * 1.96 / np.sqrt(316 - 3)) < 3
     study.pin()
@@ -43,6 +45,18 @@ def test_correlations_have_fishers_interval_and_a_baseline():
     assert abs(plot.canvas.by_step[0].x[0] - r) > 0.005
     study.dimensions = None
     assert plot.frame.veil == "This model has one trait. For several, use “Traits by”."
+
+
+@pytest.mark.parametrize("true", [0.5, 0.95, 1])
+def test_a_correlations_interval_holds_near_1_too(true):
+    world = World(300, 12, correlation=true)
+    fits = [
+        ew.fit(world.data(random), "rasch", dimensions="kind")
+        for random in np.random.default_rng(0).spawn(60)
+    ]
+    pairs = pd.concat(map(trait_pairs, fits))
+    assert ((pairs.lower <= true) & (true <= pairs.upper)).sum() >= binom.ppf(0.001, 60, 0.95)
+    assert (pairs.upper - pairs.lower).max() < 0.5
 
 
 def test_the_plots_and_the_editor_follow_the_selected_items_trait():
