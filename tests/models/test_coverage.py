@@ -6,6 +6,7 @@ from scipy.stats import binom
 
 import eirm_widgets as ew
 from benchmarks import coverage
+from eirm_widgets.models.results import few_clusters
 
 N_STUDIES = 12
 
@@ -20,6 +21,32 @@ def test_estimates_centre_on_the_truth_and_intervals_hold_it(case):
 def test_a_weighted_variance_has_an_interval_as_wide_as_its_error():
     variance = coverage.weights(np.random.default_rng(0), 3000, 150)["variance of θ"][0]
     assert variance.upper - variance.lower == pytest.approx(3.92 * variance.se, rel=0.1)
+
+
+def test_the_worth_of_a_sandwich_is_that_of_its_quadratic_form():
+    random = np.random.default_rng(0)
+    clusters = np.arange(6).repeat([2, 3, 5, 8, 13, 21])
+    design = np.column_stack([np.ones(52), clusters % 2, random.normal(size=52)])
+    weights = random.lognormal(0, 0.5, 52)
+    influences = np.linalg.solve(design.T * weights @ design, design.T * weights)
+    to_residuals = np.eye(52) - design @ influences
+    found = few_clusters.in_regression(design, clusters, weights)
+    for influence, share, df in zip(influences, *found, strict=True):
+        sums = (clusters == np.arange(6)[:, None]) * influence @ to_residuals
+        values = np.linalg.eigvalsh(sums @ sums.T)
+        assert share == pytest.approx(values.sum() / (influence @ influence))
+        assert df == pytest.approx(values.sum() ** 2 / (values @ values))
+
+
+def test_equal_clusters_have_the_textbook_df_and_uneven_ones_fewer():
+    def df(sizes):
+        random, school = np.random.default_rng(0), np.arange(8).repeat(sizes)
+        eta = random.normal(random.normal(size=8)[school])[:, None] - coverage.LOCATIONS
+        data = coverage.study(random, eta, school=school.astype(str), treated=school % 2)
+        return ew.fit(data, "rasch", clusters="school", persons="treated").effect_df[-1]
+
+    assert df(25) == pytest.approx(6)
+    assert df([2, 2, 50, 50] * 2) < 5.9
 
 
 def test_the_upper_end_for_few_clusters_does_not_drop_at_a_variance_of_0():

@@ -196,7 +196,7 @@ by_process = ew.fit(
 ```
 """,
         explanation="""
-`by_process.test("female:process")` gives the joint test, *p* = .025. A Rasch model with the same
+`by_process.test("female:process")` gives the joint test, *p* = .027. A Rasch model with the same
 DIF gives *p* < .001, but that is a claim about these 174 items. `.variance_components` shows why
 the two differ: within a process, the items' own DIF has an SD of 0.27 logits, which is larger than
 any difference between the processes. And `.variance_explained` says that content and process
@@ -323,12 +323,12 @@ near zero, and were kept [2].
 >
 > Models were fitted by marginal maximum likelihood, with sampling weights. Sandwich standard errors
 allow for the clustering of pupils in schools [3, 4]. In a Rasch model with a latent regression on
-gender, girls' mean was 0.13 logits below boys', 95% CI [0.05, 0.20], or 0.14 SDs [5].
+gender, girls' mean was 0.13 logits below boys', 95% CI [0.05, 0.21], or 0.14 SDs [5].
 >
 > For the second planned question we fitted an LLTM with content and process as properties, DIF by
 process, and a variance for each gender. Each item had a random residual and random DIF, so that the
 standard errors hold for other items like these [3, 4]. The properties explained 10% of the variance
-in difficulty [6]. The gap depended on the process, *p* = .025. Girls' logits minus boys' were −0.03
+in difficulty [6]. The gap depended on the process, *p* = .027. Girls' logits minus boys' were −0.03
 on Knowing items, 95% CI [−0.14, 0.08], −0.17 on Applying items, [−0.28, −0.05], and −0.21 on
 Reasoning items, [−0.35, −0.07] [5]. Items of the same process varied widely in their gaps (SD =
 0.27 logits), so the process says little about any one new item.

@@ -15,6 +15,7 @@ from eirm_widgets.models.design.columns import Column
 from eirm_widgets.models.design.linear_items import LinearItems
 from eirm_widgets.models.design.regression import Regression
 from eirm_widgets.models.design.residuals import Residuals
+from eirm_widgets.models.results import few_clusters
 from eirm_widgets.models.results.persons import PersonEstimates
 from eirm_widgets.models.results.solved import read_only
 from eirm_widgets.models.sandwich import unit_scores
@@ -141,14 +142,25 @@ class EffectEstimates(PersonEstimates):
 
     def _df_by_clusters(self) -> Floats:
         """An effect of what a cluster's persons share rests on the number of clusters."""
-        sampling, df = self.sampling, np.full(len(self.columns), np.inf)
-        if sampling.random_means is None:
-            return np.full(len(df), sampling.n_units - 1.0)
-        if self.regression is not None:
-            weights = self.regression.weights(self.data)
-            shared = sampling.share_between(weights) > 0.5
-            df[len(df) - len(shared) :][shared] = self.cluster_df
+        if self.sampling.random_means is not None:
+            return self._cluster_level.df
+        of_mean, *of_columns = few_clusters.of_person_effects(self).df
+        df = np.full(len(self.columns), of_mean)
+        if self._reported_regression is not None:
+            df[-len(of_columns) :] = of_columns
         return df
+
+    @cached_property
+    def _cluster_level(self) -> few_clusters.Worth:
+        """With random means, by effect. One that lies mostly within clusters needs no allowance."""
+        n, size = self.sampling.n_units, len(self.columns)
+        worth = few_clusters.Worth(np.full(size, (n - 1) / n), np.full(size, np.inf))
+        if self.regression is not None:
+            shared = self.sampling.share_between(self.regression.weights(self.data)) > 0.5
+            if shared.any():
+                for whole, part in zip(worth, few_clusters.of_person_effects(self), strict=True):
+                    whole[-len(shared) :][shared] = part[1:][shared]
+        return worth
 
     @cached_property
     def cluster_df(self) -> int:
@@ -215,6 +227,13 @@ class EffectEstimates(PersonEstimates):
             excess = -products(whitened, whitened)
         else:
             excess = -products(directions, self._answers_information @ directions)
+        if self.sampling.random_means is not None:
+            # The scores allow for one mean. Effects of whole clusters take more from them.
+            n, shares = self.sampling.n_units, self._cluster_level.share[: weights.shape[1]]
+            used = 1.0 * (weights != 0)
+            directions = directions * np.sqrt(
+                (n - 1) / n * (used @ (1 / shares)) / (used @ np.ones(len(shares))).clip(1)
+            )
         for scores in unit_scores(self.problem, solution, directions):
             excess += products(scores, scores)
         return excess
