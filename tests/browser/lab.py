@@ -37,6 +37,13 @@ BROWSER_FLAGS = [
     "--disable-component-update",
     "--disable-sync",
 ]
+FIREFOX_PREFERENCES = {
+    # An open file picker would block the next, and the panel of downloads would take the focus.
+    "remote.bidi.dismiss_file_pickers.enabled": True,
+    "browser.download.alwaysOpenPanel": False,
+}
+#: Where the browser saves files while it runs.
+DOWNLOADS = Path(tempfile.gettempdir(), f"eirm-downloads-{secrets.token_hex(8)}")
 SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     # A windowed notebook leaves cells that are off the screen out of the page.
@@ -58,9 +65,32 @@ def find_browser():
 
 
 def _launch(playwright):
+    paths = {"executable_path": find_browser(), "downloads_path": DOWNLOADS}
     if FIREFOX:
-        return playwright.firefox.launch(channel="moz-firefox", executable_path=find_browser())
-    return playwright.chromium.launch(executable_path=find_browser(), args=BROWSER_FLAGS)
+        return playwright.firefox.launch(
+            channel="moz-firefox", firefox_user_prefs=FIREFOX_PREFERENCES, **paths
+        )
+    return playwright.chromium.launch(args=BROWSER_FLAGS, **paths)
+
+
+def save_download(page, start, folder):
+    """Call `start`, wait for the file that the page then downloads, and copy it to `folder`."""
+    if not FIREFOX:
+        with page.expect_download() as started:
+            start()
+        path = folder / started.value.suggested_filename
+        started.value.save_as(path)
+        return path
+
+    # Playwright misses Firefox's downloads. Firefox keeps a file empty until its .part is whole.
+    def finished():
+        new = set(DOWNLOADS.iterdir()) - earlier
+        return [path for path in new if path.suffix != ".part" and path.stat().st_size]
+
+    earlier = set(DOWNLOADS.iterdir())
+    start()
+    _wait(finished, PATIENCE, "a download")
+    return Path(shutil.copy(finished()[0], folder))
 
 
 class Notebook:
@@ -270,10 +300,12 @@ def running_lab():
         _launch(playwright) as browser,
     ):
         lab = Lab(browser, *address, Path(folder, "notebooks"), Path(folder, "settings"))
+        DOWNLOADS.mkdir(exist_ok=True)
         try:
             yield lab
         finally:
             lab.close_shared()
+            shutil.rmtree(DOWNLOADS, ignore_errors=True)
 
 
 @contextmanager

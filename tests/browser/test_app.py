@@ -1,5 +1,6 @@
 """From upload to download, in JupyterLab and in the app."""
 
+import json
 import os
 import re
 import signal
@@ -122,10 +123,10 @@ def test_the_app_reports_asks_before_work_is_lost_and_ends_closed_pages_kernels(
             address = printed_address(tmp_path)
 
             def load(page, navigate):
-                with page.expect_websocket() as socket:
-                    navigate()
+                navigate()
                 expect(page.get_by_role("button", name="Upload answers…")).to_be_visible()
-                return urlsplit(socket.value.url).path.removesuffix("/channels")
+                settings = json.loads(page.locator("#jupyter-config-data").text_content())
+                return f"/api/kernels/{settings['kernelId']}"
 
             def is_running(kernel):
                 return status(address, f"{kernel}?{urlsplit(address).query}") == 200
@@ -177,6 +178,6 @@ def test_the_lessons_open_on_the_tour_with_the_token_in_no_command(lab, tmp_path
     ):
         assert "token" not in link
         page = context.new_page()
-        page.goto(link)
-        page.wait_for_url("**/lab/tree/00_tour.ipynb?token=*")
-        assert page.title() == "JupyterLab"
+        assert "/lab/tree/00_tour.ipynb?token=" in page.goto(link).url
+        # Firefox runs the page's scripts all the same, and they put the file's name in front.
+        expect(page).to_have_title(re.compile(r"^(00_tour.* - )?JupyterLab$"))

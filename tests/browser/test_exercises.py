@@ -3,6 +3,7 @@ import json
 from playwright.sync_api import expect
 
 from eirm_widgets.course.progress import Progress, Submission
+from tests.browser.lab import DOWNLOADS, save_download
 
 CELLS = [
     'from eirm_widgets.course import Lesson\nlesson = Lesson("01")\nlesson.progress()',
@@ -23,6 +24,10 @@ LOOKS = """button => ["color", "background", "font", "height"].map(
 
 def press(output, name):
     output.get_by_role("button", name=name, exact=True).click()
+
+
+def download(output, name, folder):
+    return save_download(output.page, lambda: press(output, name), folder)
 
 
 def test_a_student_answers_downloads_and_carries_on_elsewhere(lab, tmp_path):
@@ -52,18 +57,14 @@ def test_a_student_answers_downloads_and_carries_on_elsewhere(lab, tmp_path):
 
         expect(homework).to_contain_text("Homework for <b>ada</b>")
         homework.get_by_label("Answer to question 1").fill("1.5")
-        with notebook.page.expect_download() as handed_in:
-            press(homework, "Download to hand in")
-        [work] = json.loads(handed_in.value.path().read_text())["homework"]["01"]
+        handed_in = download(homework, "Download to hand in", tmp_path)
+        [work] = json.loads(handed_in.read_text())["homework"]["01"]
         assert work["answers"] == {"spread": "1.5"}
 
-        downloads = []
-        notebook.page.on("download", lambda download: downloads.append(download))
-        with notebook.page.expect_download() as download:
-            press(panel, "Download progress")
-        saved = tmp_path / download.value.suggested_filename
-        download.value.save_as(saved)
+        earlier = set(DOWNLOADS.iterdir())
+        saved = download(panel, "Download progress", tmp_path)
         notebook.wait_until_idle()
+        downloads = set(DOWNLOADS.iterdir()) - earlier
         assert len(downloads) == 1, "The panel is on the page twice, but downloads once"
         assert not notebook.page_errors
 
@@ -123,13 +124,12 @@ def test_two_open_lessons_share_a_load_and_keep_their_looks(lab, tmp_path):
         number.get_by_role("textbox").fill("0.18")
         press(number, "Check")
         expect(number).to_contain_text("flipped")
-        homework.get_by_label("Answer to question 2").fill("0.4")
+        homework.get_by_label("Answer to question 2").press_sequentially("0.4")
         expect(homework.get_by_role("listitem").nth(1)).to_contain_text("Not saved yet.")
         press(number, "Put my answer back")
         expect(number.get_by_role("textbox")).to_have_value("0.82")
         expect(homework.get_by_role("listitem").nth(1)).to_contain_text("Saved.")
-        with page.expect_download() as handed_in:
-            press(homework, "Download to hand in")
-        [work] = json.loads(handed_in.value.path().read_text())["homework"]["01"]
+        handed_in = download(homework, "Download to hand in", tmp_path)
+        [work] = json.loads(handed_in.read_text())["homework"]["01"]
         assert work["answers"] == {"spread": "1.5", "chance": "0.4"}
         assert not notebook.page_errors

@@ -5,6 +5,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 import eirm_widgets as ew
+from tests.browser.lab import save_download
 
 CELLS = ["import eirm_widgets as ew", "loader = ew.DataLoader()\nloader"]
 LABELS = ["no", "perhaps", "yes"]
@@ -36,11 +37,7 @@ class Form:
 def download(panel, label, folder):
     button = panel.get_by_role("button", name=label, exact=True)
     expect(button).to_be_enabled()
-    with panel.page.expect_download() as started:
-        button.press("Enter")
-    path = folder / started.value.suggested_filename
-    started.value.save_as(path)
-    return path
+    return save_download(panel.page, lambda: button.press("Enter"), folder)
 
 
 def untidy_files(folder):

@@ -3,6 +3,8 @@ from itertools import combinations
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.lab import FIREFOX
+
 SET_UP = """
 import ipywidgets
 import numpy as np
@@ -44,9 +46,19 @@ def settle(notebook):
     notebook.wait_until_idle()
 
 
+# The letters' boxes on the screen. Firefox's getBoundingClientRect would add the halo around them.
+BOXES = """(labels, spare) => labels.map(label => {
+  const {x, y, width, height} = label.getBBox();
+  const {p1, p2, p3, p4} = DOMQuad.fromRect({x, y, width, height: height - spare});
+  const corners = [p1, p2, p3, p4].map(corner => corner.matrixTransform(label.getScreenCTM()));
+  return new DOMQuad(...corners).getBounds().toJSON();
+})"""
+
+
 def assert_labels_are_apart_and_inside(plot):
     frame = plot.locator(".bqplot").evaluate("node => node.getBoundingClientRect()")
-    boxes = plot.locator(".label").evaluate_all("all => all.map(l => l.getBoundingClientRect())")
+    # For the same letters, a line is 13 pixels high in Firefox and 12 in Chromium.
+    boxes = plot.locator(".label").evaluate_all(BOXES, 1 if FIREFOX else 0)
     assert boxes
     # The marks are cut off at the edge of their own layer.
     layer = plot.locator(".svg-figure").evaluate("node => node.getBoundingClientRect()")

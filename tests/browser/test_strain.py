@@ -4,7 +4,7 @@ import random
 
 from playwright.sync_api import expect
 
-from tests.browser.lab import KERNEL
+from tests.browser.lab import FIREFOX, KERNEL
 from tests.browser.test_workbench import IMPORTS, PAPER, Screen
 
 EDITS = 40
@@ -127,13 +127,22 @@ def census():
 """
 
 
+def page_census(page):
+    """Only Chromium counts listeners, and nodes that have left the page but are still held."""
+    if FIREFOX:
+        return {"nodes": page.locator("*").count()}
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("HeapProfiler.collectGarbage")
+    counts = devtools.send("Memory.getDOMCounters")
+    return {kind: counts[kind] for kind in ("nodes", "jsEventListeners")}
+
+
 def test_memory_stays_flat_over_many_edits(lab):
     counting = "edits = []\nfirst.study.observe(lambda _: edits.append(0), 'data')"
     # On a page of its own, as the counts are the whole page's.
     with lab.open([IMPORTS, CENSUS, SMALL, counting]) as notebook:
         notebook.run_all()
         screen = Screen(notebook, 2)
-        devtools = notebook.page.context.new_cdp_session(notebook.page)
 
         def after(rounds):
             """Each round of 20 flips ends where it began."""
@@ -143,13 +152,12 @@ def test_memory_stays_flat_over_many_edits(lab):
                 notebook.wait_for(f"len(edits) == {goal}", seconds=120)
             screen.shows_fit("ew.fit(data, 'lltm', first.study.formula)")
             notebook.wait_until_idle()
-            devtools.send("HeapProfiler.collectGarbage")
-            return *notebook.evaluate("census()"), devtools.send("Memory.getDOMCounters")
+            return *notebook.evaluate("census()"), page_census(notebook.page)
 
         kinds, objects, page = after(1)
         later_kinds, later_objects, later_page = after(4)
         assert later_kinds == kinds
         # Anything that is kept for each of the 80 edits would add one or more each time.
         assert later_objects - objects < 80
-        assert later_page["nodes"] - page["nodes"] < 80
-        assert later_page["jsEventListeners"] - page["jsEventListeners"] < 80
+        for kind in page:
+            assert later_page[kind] - page[kind] < 80, kind

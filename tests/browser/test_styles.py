@@ -19,16 +19,22 @@ WIDGETS = {
     "ew.DataLoader()": ".eirm-welcome",
     "ew.Workbench(study)": ".eirm-bar",
 }
-# The first element of each kind. computedStyleMap leaves `auto` as it is, so layout plays no part.
+# The first element of each kind. It is read while hidden, as `auto` then stays `auto`, and layout
+# plays no part.
 STYLES = """output => {
   const styles = {};
+  const read = node => {
+    const style = getComputedStyle(node), {display} = style;
+    const own = node.style.cssText;
+    node.style.setProperty("display", "none", "important");
+    const names = [...style].filter(name => !name.startsWith("--"));
+    const values = Object.fromEntries(names.map(name => [name, style.getPropertyValue(name)]));
+    node.style.cssText = own;
+    return {...values, display};
+  };
   const visit = (node, above) => {
     const place = `${above} ${[node.localName, ...[...node.classList].sort()].join(".")}`;
-    styles[place] ??= Object.fromEntries(
-      [...node.computedStyleMap()]
-        .filter(([name]) => !name.startsWith("--"))
-        .map(([name, value]) => [name, String(value)]),
-    );
+    styles[place] ??= read(node);
     if (!node.matches(".bqplot")) for (const child of node.children) visit(child, place);
   };
   visit(output.querySelector(".jupyter-widgets, .eirm-host"), "");

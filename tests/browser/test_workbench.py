@@ -33,6 +33,10 @@ class Screen:
         for key in keys:
             self.keys.press(key)
 
+    def paste(self, text):
+        self.root.page.evaluate("text => navigator.clipboard.writeText(text)", text)
+        self.press("Control+v")
+
     def shows_fit(self, expression):
         """Wait for the deviance of a fit that is made apart from the widgets."""
         expect(self.deviance).to_contain_text(
@@ -167,9 +171,7 @@ def test_editing_with_the_keyboard_alone(lab):
         expect(screen.notice).to_contain_text("cannot have 'x'")
         expect(cell("Item3", 1)).to_have_text("0")
 
-        notebook.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-        notebook.page.evaluate("navigator.clipboard.writeText('3\\t0\\n4\\t1\\n')")
-        press("Control+v")
+        screen.paste("3\t0\n4\t1\n")
         expect(cell("Item5", 1)).to_have_text("4")
         expect(cell("Item5", 2)).to_have_text("1")
 
@@ -197,7 +199,6 @@ def test_typing_and_pasting_as_in_a_spreadsheet(lab):
         'v = ew.QMatrixEditor(ew.Study(ew.load_dataset("verbal_aggression")))\nv',
     ]
     with lab.run(cells) as notebook:
-        notebook.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
         screen = Screen(notebook, 1)
         keys = screen.keys
 
@@ -205,10 +206,6 @@ def test_typing_and_pasting_as_in_a_spreadsheet(lab):
             notebook.wait_for(
                 f"list({widget}.study.data.items['{name}'][:{len(values)}]) == {values}"
             )
-
-        def paste(text):
-            notebook.page.evaluate("text => navigator.clipboard.writeText(text)", text)
-            keys.press("Control+v")
 
         screen.cell("Item1", 0).focus()
         keys.type("1\n0\n\nl\n1.5\n2")
@@ -228,7 +225,7 @@ def test_typing_and_pasting_as_in_a_spreadsheet(lab):
         expect(screen.notice).to_be_hidden()
 
         screen.cell("Item5", 0).click()
-        paste("3\n4\n")
+        screen.paste("3\n4\n")
         holds("w", "convert_whole", [1, 0, 0, 0, 3, 4])
         expect(screen.notice).to_contain_text(
             "Changed 2 cells: 'convert_whole' of 'Item5', 'Item6'"
@@ -241,7 +238,7 @@ def test_typing_and_pasting_as_in_a_spreadsheet(lab):
         holds("v", "mode", ["Do", "Do", "Want", "Dare", "Want"])
 
         screen.cell("S1WantCurse", 0).focus()
-        paste("\nwant\n")
+        screen.paste("\nwant\n")
         expect(dialog.get_by_role("alert")).to_contain_text("empty for 'S1WantCurse'")
         expect(dialog.get_by_role("textbox")).to_have_value("\nwant\n")
         dialog.get_by_role("textbox").fill("MODE\nwant\nwant\n")
@@ -280,7 +277,7 @@ def test_nothing_is_cut_off_on_a_small_screen(lab):
             expect(root.locator(".eirm-was").first).to_be_attached()
             assert root.evaluate(CUT_OFF) == []
             root.get_by_label("More views").select_option("Design an item")
-            root.get_by_label("Target difficulty").fill("1")
+            root.get_by_label("Target difficulty").press_sequentially("1")
             notebook.page.keyboard.press("Enter")
             expect(root.locator(".eirm-design-search tr").first).to_be_visible()
             assert root.evaluate(CUT_OFF) == []
