@@ -35,7 +35,7 @@ def test_every_widget_is_shut_by_a_restart_and_none_by_a_busy_kernel(lab):
         page, homework, workbench = notebook.page, notebook.output(0), notebook.output(1)
         expect(workbench.locator(".eirm-status").last).to_be_visible()
         answer = homework.get_by_label("Answer to question 1")
-        answer.fill("1.5")
+        answer.press_sequentially("1.5")
         answer.press("Enter")
         expect(homework).to_contain_text("Saved.")
         # Holding the interpreter's lock, the kernel can answer nothing at all.
@@ -82,13 +82,13 @@ def test_a_widget_comes_back_with_its_connection_and_after_a_reload(lab):
         page.context.set_offline(False)
         page.evaluate(f"void {KERNEL}.reconnect()")  # JupyterLab would wait for half a minute.
         expect(notices(notebook)).to_have_count(0)
-        homework.get_by_label("Answer to question 1").fill("1.5")
+        homework.get_by_label("Answer to question 1").press_sequentially("1.5")
         page.keyboard.press("Enter")
         expect(homework).to_contain_text("Saved.")
 
         notebook.command("docmanager:save")
         page.reload()
-        homework.get_by_label("Answer to question 2").fill("0.4")
+        homework.get_by_label("Answer to question 2").press_sequentially("0.4")
         page.keyboard.press("Enter")
         expect(homework.get_by_text("Saved.", exact=True)).to_have_count(2)
         assert notices(notebook).count() == 0

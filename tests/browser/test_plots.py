@@ -107,7 +107,8 @@ def test_a_student_drags_and_types_the_steps(notebook):
     assert centre(plot.locator(".dot").nth(1))[0] == pytest.approx(first[0] - 3 * logit, abs=2)
 
     box = plot.get_by_label("Step 2", exact=True)
-    box.fill("0.5")
+    box.press("Control+a")
+    box.press_sequentially("0.5")
     box.press("Enter")
     for _ in range(5):
         page.keyboard.press("ArrowUp")
