@@ -90,6 +90,6 @@ def test_problems_with_known_faults(seed):
     outcome(seed, problem(seed))
 
 
-@pytest.mark.parametrize("seed", [362, 484])
+@pytest.mark.parametrize("seed", [362, 484, 487])
 def test_very_wide_traits_get_enough_nodes(seed):
     assert outcome(seed, problem(seed)) == "optimum"

@@ -96,7 +96,8 @@ def solve(
         confirmed = 2 * (abs(closer - value) - objective.noise) < DEVIANCE_ACCURACY
         value = closer if objective.noise else value
         n_failures += not optimum.converged
-        if confirmed or n_failures == 2:
+        # Where nodes move, their error may be what kept the search from the peak.
+        if (confirmed and (optimum.converged or not objective.noise)) or n_failures == 2:
             break
         objective = finer
     converged = confirmed and optimum.converged

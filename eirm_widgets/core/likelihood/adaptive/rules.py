@@ -76,7 +76,9 @@ def nodes_on_axis(accuracy: float, reach: float, most: int) -> int:
     On a long axis, an extreme score's posterior is steep on one side. The log of the error then
     falls only with the root of the count.
     """
-    count = max(1.4 * accuracy / np.log1p(5 / reach), 0.085 * accuracy**2 * (reach - 0.4))
+    # With room for more nodes, a long axis gets up to twice as many: many items make it steeper.
+    length = max(reach - 0.4, 2 * reach - 1.8) if most > MOST_HERMITE else reach - 0.4
+    count = max(1.4 * accuracy / np.log1p(5 / reach), 0.085 * accuracy**2 * length)
     if not count < MOST_HERMITE - 1:
         # As close together as Gauss–Hermite's middle nodes, which are π / √count apart.
         even = 2 * _FARTHEST / np.pi * np.sqrt(count)
