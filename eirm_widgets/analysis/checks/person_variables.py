@@ -56,7 +56,7 @@ def person_variables(data: Responses, left_out: set[str | None]) -> Iterator[Var
                 yield f"'{name}' has a value that is not finite."
                 continue
             if len(sizes) == len(codes) and not (values % 1).any():
-                yield f"'{name}' is another whole number for each person, as an ID is."
+                yield f"'{name}' looks like an ID: no two persons have the same number."
                 continue
             features = (values[:, None] - values.mean()) / values.std()
             whole = many and not (values % 1).any()
