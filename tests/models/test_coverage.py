@@ -57,3 +57,19 @@ def test_the_upper_end_for_few_clusters_does_not_drop_at_a_variance_of_0():
         row = ew.fit(data, "rasch", clusters="school").variance_components.iloc[-1]
         uppers.setdefault(row.estimate > 0, []).append(row.upper)
     assert np.median(uppers[False]) > 0.5 * min(uppers[True])
+
+
+def schools(n_schools, n_treated):
+    """Of equal size, with equal weights."""
+    random, school = np.random.default_rng(0), np.arange(n_schools).repeat(25)
+    eta = random.normal(random.normal(size=n_schools)[school])[:, None] - coverage.LOCATIONS
+    persons = {"treated": 1 * (school < n_treated), "age": random.normal(size=len(school))}
+    data = coverage.study(random, eta, school=school.astype(str), w=1.0, **persons)
+    return data.with_items(data.items.assign(odd=np.arange(len(data.items)) % 2))
+
+
+def test_a_tiny_weight_in_a_contrast_leaves_its_error_alone():
+    fit = ew.fit(schools(6, 3), "rasch", clusters="school", persons="age + treated")
+    treated = fit.effects.iloc[-1]
+    assert treated.se > treated.se_model
+    assert fit.contrast({"treated": 1, "age": 1e-9}).se == pytest.approx(treated.se)

@@ -230,10 +230,10 @@ class EffectEstimates(PersonEstimates):
         if self.sampling.random_means is not None:
             # The scores allow for one mean. Effects of whole clusters take more from them.
             n, shares = self.sampling.n_units, self._cluster_level.share[: weights.shape[1]]
-            used = 1.0 * (weights != 0)
-            directions = directions * np.sqrt(
-                (n - 1) / n * (used @ (1 / shares)) / (used @ np.ones(len(shares))).clip(1)
-            )
+            variances = np.nan_to_num(self.model_estimates[1][: len(shares)], posinf=0) ** 2
+            # In a sum, each effect counts by the variance that it brings.
+            raised, plain = ((weights * weights) @ each for each in (variances / shares, variances))
+            directions = directions * np.sqrt((n - 1) / n * raised / plain.clip(1e-300))
         for scores in unit_scores(self.problem, solution, directions):
             excess += products(scores, scores)
         return excess
