@@ -30,8 +30,9 @@ def test_the_worth_of_a_sandwich_is_that_of_its_quadratic_form():
     weights = random.lognormal(0, 0.5, 52)
     influences = np.linalg.solve(design.T * weights @ design, design.T * weights)
     to_residuals = np.eye(52) - design @ influences
-    found = few_clusters.in_regression(design, clusters, weights)
-    for influence, share, df in zip(influences, *found, strict=True):
+    effects = np.vstack([np.eye(3), [1, -2, 0.5]])
+    found = few_clusters.in_regression(design, clusters, weights, effects)
+    for influence, share, df in zip(effects @ influences, *found, strict=True):
         sums = (clusters == np.arange(6)[:, None]) * influence @ to_residuals
         values = np.linalg.eigvalsh(sums @ sums.T)
         assert share == pytest.approx(values.sum() / (influence @ influence))
@@ -64,7 +65,7 @@ def schools(n_schools, n_treated):
     random, school = np.random.default_rng(0), np.arange(n_schools).repeat(25)
     eta = random.normal(random.normal(size=n_schools)[school])[:, None] - coverage.LOCATIONS
     persons = {"treated": 1 * (school < n_treated), "age": random.normal(size=len(school))}
-    data = coverage.study(random, eta, school=school.astype(str), w=1.0, **persons)
+    data = coverage.study(random, eta, school=school, w=1.0, **persons)
     return data.with_items(data.items.assign(odd=np.arange(len(data.items)) % 2))
 
 
@@ -73,3 +74,28 @@ def test_a_tiny_weight_in_a_contrast_leaves_its_error_alone():
     treated = fit.effects.iloc[-1]
     assert treated.se > treated.se_model
     assert fit.contrast({"treated": 1, "age": 1e-9}).se == pytest.approx(treated.se)
+
+
+WEIGHTED = {"clusters": "school", "weights": "w"}
+
+
+@pytest.mark.parametrize("method", ["mml", "cml"])
+def test_dif_and_the_reference_group_rest_on_their_own_clusters(method):
+    fit = ew.fit(schools(20, 3), "lltm", "odd", dif="treated:odd", method=method, **WEIGHTED)
+    df = dict(zip(fit.effects["term"], fit.effect_df, strict=True))
+    # The sandwich of the mean of g clusters is a χ² on g − 1 df, over g².
+    g = np.array([3, 17])
+    assert df["treated:odd"] == pytest.approx(sum((g - 1) / g**2) ** 2 / sum((g - 1) / g**4))
+    assert df["odd"] == pytest.approx(16)
+
+
+def test_a_mean_for_each_cluster_takes_no_df_from_a_property():
+    data = schools(8, 4)
+    data = data.with_persons(data.persons.assign(own=data.persons["school"].astype("category")))
+    fit = ew.fit(data, "lltm", "odd", persons="own", **WEIGHTED)
+    assert fit.effect_df[fit.effects["term"] == "odd"] == pytest.approx(7)
+
+
+def test_an_intercept_rests_on_the_clusters_of_the_reference_group():
+    fit = ew.fit(schools(12, 9), "rasch", clusters="school", persons="treated").centred()
+    assert fit.effect_df[fit.effects["term"] == "Intercept"] == pytest.approx(2)

@@ -144,8 +144,23 @@ class EffectEstimates(PersonEstimates):
         """An effect of what a cluster's persons share rests on the number of clusters."""
         if self.sampling.random_means is not None:
             return self._cluster_level.df
-        of_mean, *of_columns = few_clusters.of_person_effects(self).df
-        df = np.full(len(self.columns), of_mean)
+        df = np.full(len(self.columns), few_clusters.of_mean(self).df[0])
+        if self.regression is None:
+            return df
+        at_origin, *of_columns = few_clusters.of_person_effects(self).df
+        by_term: dict[frozenset[str], float] = {}
+        for column, each in zip(self.regression.columns, of_columns, strict=True):
+            term = frozenset(column.factors)
+            by_term[term] = min(each, by_term.get(term, each))
+        variables = set(self.regression.coding.formula.factors)
+        with_dif = {name for each in self.columns if each.kind == "dif" for name in each.factors}
+        for row, column in enumerate(self.columns):
+            factors = frozenset(column.factors)
+            if column.kind == "dif":
+                df[row] = by_term.get(factors & variables, df[row])
+            # Difficulties, and effects that have DIF, are those of the reference group.
+            elif column.kind == "item" and factors <= {"item", "step", *with_dif}:
+                df[row] = at_origin
         if self._reported_regression is not None:
             df[-len(of_columns) :] = of_columns
         return df
