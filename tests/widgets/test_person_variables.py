@@ -237,6 +237,21 @@ def test_another_origin_is_no_gap_in_the_agreement(keywords):
     assert step_agreement(plain, moved).rms_gap < 0.1
 
 
+def test_two_samples_that_are_numbered_alike_are_not_given_one_mean():
+    random = np.random.default_rng(0)
+    thetas = random.normal([[[0]], [[1]]], size=(2, 500, 1))
+    tables = 1 * (thetas > random.logistic(np.linspace(-1, 1, 8), size=(2, 500, 8)))
+    low, high = (ew.Responses(pd.DataFrame(table).add_prefix("q")) for table in tables)
+    shorter = low.select(items=list(low.item_names[3:]))
+    first, second, part = (ew.fit(each, "rasch", method="cml") for each in (low, high, shorter))
+    gaps = second.step_difficulties - first.step_difficulties
+    assert step_agreement(first, second).gaps == pytest.approx(gaps)
+    assert step_agreement(first, part).rms_gap < 0.1
+
+    plot = ew.AgreementPlot(x=ew.fit(low, "rasch"), y=second)
+    assert "persons differ" in str(plot.frame.warnings)
+
+
 def test_a_variable_in_use_that_loses_values_names_the_control(selector):
     recode(selector, "keep_values", "age")
     tick(selector, "age")

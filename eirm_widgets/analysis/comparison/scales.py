@@ -33,7 +33,21 @@ def share_a_scale(first: Fit, second: Fit) -> bool:
     if first is second or all(spec.anchors is not None for spec in specs):
         return same_unit(first, second)
     at_mean_step = all(spec.centred or spec.is_conditional for spec in specs)
-    return at_mean_step and not first.data.persons.index.equals(second.data.persons.index)
+    return at_mean_step and not same_sample(first, second)
+
+
+def same_sample(first: Fit, second: Fit) -> bool:
+    """Two samples may be numbered alike, so their answers to shared items must agree too."""
+    one, other = first.data, second.data
+    if one.same_answers(other):
+        return True
+    if not one.persons.index.equals(other.persons.index):
+        return False
+    # An item whose categories were merged has other scores for the same answers.
+    tops = set(zip(one.item_names, one.max_scores, strict=True))
+    shared = [name for name, _ in tops & set(zip(other.item_names, other.max_scores, strict=True))]
+    mine, theirs = one.answers[shared].align(other.answers[shared], "inner")
+    return not (abs(mine.to_numpy() - theirs.to_numpy()) > 0).any()
 
 
 def links(source: Fit, target: Fit) -> dict[str, Link]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eirm_widgets.analysis.comparison.scales import common_scale, is_rescaled
+from eirm_widgets.analysis.comparison.scales import common_scale, is_rescaled, same_sample
 from eirm_widgets.analysis.comparison.step_agreement import (
     PERCENTILES,
     StepAgreement,
@@ -80,7 +80,7 @@ def compared(x: Side, y: Side) -> Content:
     if first is second:
         content.caption = "The same fit is on both axes, so all points agree"
     matched = content.scores or is_rescaled(first, second)
-    if matched and not first.data.persons.index.equals(second.data.persons.index):
+    if matched and not same_sample(first, second):
         content.warnings.append("The fits' persons differ, but their θ is taken to be alike.")
     return content
 
