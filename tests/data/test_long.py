@@ -117,7 +117,11 @@ def test_facet_levels_are_sorted_unless_they_have_an_order(scores):
         ["pre_test", "mid_test", "post_test", "delayed post_test"],
         ["baseline", "week 4", "week 12"],
         ["T1", "T2", "T10"],
+        ["day -7", "day -1", "day 0", "day 14"],
+        ["wave-2", "wave-10"],
         # These tell no order, and follow the alphabet.
+        ["2 weeks after", "2 weeks before", "4 weeks before"],
+        ["day 1 after", "day 1 before", "day 2 after", "day 2 before"],
         ["1 year", "6 months"],
         ["Post", "Preston"],
         ["post", "pre", "week 4"],

@@ -13,19 +13,24 @@ _STAGES = [
     )
 ]
 _COUNTED = re.compile(r"(?<![a-z])(t|time|wave|visit|session|day|week|month|year)s?(?![a-z])")
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+# A hyphen that follows a word or a number only joins them.
+_NUMBER = re.compile(r"(?:(?<!\w)-)?\d+(?:\.\d+)?")
 
 
 def order_in_time(levels: Iterable[object]) -> list[int] | None:
     """The positions of the levels from first to last, if every name has a clear place."""
-    places, patterns = [], dict[int, str]()
+    places, patterns, n_early = [], dict[int, str](), 0
     for level in levels:
         name = level.casefold() if isinstance(level, str) else ""
         stages = [stage for stage, words in enumerate(_STAGES) if words.search(name)]
         numbers = tuple(map(float, _NUMBER.findall(name)))
-        if not (stages or (numbers and _COUNTED.search(name))):
+        is_counted = bool(numbers and _COUNTED.search(name))
+        if not (stages or is_counted):
             return None
         stage = max(stages, default=len(_STAGES))
+        # "4 weeks before" counts backwards, and "day 2 pre" follows "day 1 post".
+        if (n_early := n_early + (is_counted and stage == 0)) > 1:
+            return None
         # "2 weeks" and "1 year" cannot be ordered by their numbers.
         pattern = _NUMBER.sub("", name).strip(" _-s")
         if patterns.setdefault(stage, pattern) != pattern:
