@@ -46,7 +46,9 @@ def same_sample(first: Fit, second: Fit) -> bool:
     # An item whose categories were merged has other scores for the same answers.
     tops = set(zip(one.item_names, one.max_scores, strict=True))
     shared = [name for name, _ in tops & set(zip(other.item_names, other.max_scores, strict=True))]
-    mine, theirs = one.answers[shared].align(other.answers[shared], "inner")
+    mine, theirs = one.answers[shared], other.answers[shared]
+    if not mine.index.equals(theirs.index):
+        return False
     return not (abs(mine.to_numpy() - theirs.to_numpy()) > 0).any()
 
 
