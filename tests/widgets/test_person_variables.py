@@ -237,6 +237,29 @@ def test_another_origin_is_no_gap_in_the_agreement(keywords):
     assert step_agreement(plain, moved).rms_gap < 0.1
 
 
+def test_the_intervals_of_each_trait_are_as_if_the_variable_were_centred():
+    anger = BUNDLED.persons["anger"]
+    data = BUNDLED.with_persons(pd.DataFrame({"near": anger - anger.mean(), "far": anger}))
+    near, far = (ew.fit(data, "pcm", persons=name, dimensions="mode") for name in ("near", "far"))
+    margins = step_agreement(near, far).y_margin
+    assert margins == pytest.approx(1.96 * near.steps["se"].to_numpy(), rel=1e-3)
+
+
+def test_occasions_as_traits_have_intervals_as_if_the_variable_were_centred():
+    random, (person, when) = np.random.default_rng(0), np.divmod(np.arange(400), 2)
+    age = random.normal(size=200)
+    theta = random.normal(random.normal(age / 2)[person])
+    table = pd.DataFrame(1 * (theta[:, None] > random.logistic(size=(400, 6)))).add_prefix("q")
+    data = ew.Responses.from_long(table.assign(id=person, when=when), person="id", facets="when")
+    data = data.with_persons(pd.DataFrame({"near": age - age.mean(), "far": age + 20}))
+    near, far = (ew.fit(data, "rasch", persons=name, dimensions="when") for name in ("near", "far"))
+    agreement = step_agreement(near, far)
+    assert agreement.y_margin == pytest.approx(agreement.x_margin, rel=1e-3)
+
+    at_first = ew.fit(ew.Responses(table[when == 0].reset_index(drop=True)), "rasch")
+    assert "persons differ" in str(ew.AgreementPlot(x=at_first, y=far).frame.warnings)
+
+
 def test_two_samples_that_are_numbered_alike_are_not_given_one_mean():
     random = np.random.default_rng(0)
     thetas = random.normal([[[0]], [[1]]], size=(2, 500, 1))

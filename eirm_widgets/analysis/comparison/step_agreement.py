@@ -65,7 +65,7 @@ def step_agreement(x: Fit, y: Fit) -> StepAgreement:
 
     def side(fit: Fit) -> _Side:
         steps, errors = fit.explained_steps
-        if fit.regression is not None and not fit.spec.dimensions and not share_a_scale(x, y):
+        if fit.regression is not None and not share_a_scale(x, y):
             errors = fit.errors_about_mean
         unit, origin = np.array(list(links(fit, target).values()))[fit.data.step_layout[0]].T
         margins = np.where(np.isfinite(errors), Z_95 * unit * errors, np.nan)

@@ -41,12 +41,18 @@ class Estimates(EffectEstimates):
 
     @property
     def errors_about_mean(self) -> Floats:
-        """Of `explained_steps` less the persons' mean θ, in a regression on one trait."""
+        """Of `explained_steps` less the persons' mean on each item's trait, in a regression."""
         assert self.regression is not None
         origin = self.problem.origin
         mean = np.average(self.regression.covariates, axis=0, weights=self.sampling.weights)
-        origin = origin._replace(weights=origin.weights - mean * (self.regression.traits == 0))
-        return self.problem.items.steps(self.solution, origin)[1]
+        loadings = self.traits.loadings[:, self.regression.traits]
+        if self.traits.facet:  # Steps hold for its average level.
+            loadings = np.full(loadings.shape, 1 / len(self.traits.names))
+        distinct, of_item = np.unique(loadings, axis=0, return_inverse=True)
+        origins = [origin._replace(weights=origin.weights - mean * each) for each in distinct]
+        errors = [self.problem.items.steps(self.solution, each)[1] for each in origins]
+        of_step = of_item.ravel()[self.data.step_layout[0]]
+        return np.array(errors)[of_step, np.arange(len(of_step))]
 
     @cached_property
     def item_parameters(self) -> Parameters:
