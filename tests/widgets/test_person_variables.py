@@ -246,7 +246,7 @@ def test_the_intervals_of_each_trait_are_as_if_the_variable_were_centred():
 
 
 def test_occasions_as_traits_have_intervals_as_if_the_variable_were_centred():
-    random, (person, when) = np.random.default_rng(0), np.divmod(np.arange(400), 2)
+    random, (person, when) = np.random.default_rng(0), np.divmod(np.arange(400), 200)[::-1]
     age = random.normal(size=200)
     theta = random.normal(random.normal(age / 2)[person])
     table = pd.DataFrame(1 * (theta[:, None] > random.logistic(size=(400, 6)))).add_prefix("q")
@@ -258,6 +258,8 @@ def test_occasions_as_traits_have_intervals_as_if_the_variable_were_centred():
 
     at_first = ew.fit(ew.Responses(table[when == 0].reset_index(drop=True)), "rasch")
     assert "persons differ" in str(ew.AgreementPlot(x=at_first, y=far).frame.warnings)
+    shorter = ew.fit(data.select(items=list(data.item_names[2:])), "rasch")
+    assert "persons differ" not in str(ew.AgreementPlot(x=shorter, y=far).frame.warnings)
 
 
 def test_two_samples_that_are_numbered_alike_are_not_given_one_mean():

@@ -46,7 +46,11 @@ def same_sample(first: Fit, second: Fit) -> bool:
     # An item whose categories were merged has other scores for the same answers.
     tops = set(zip(one.item_names, one.max_scores, strict=True))
     shared = [name for name, _ in tops & set(zip(other.item_names, other.max_scores, strict=True))]
-    mine, theirs = one.answers[shared], other.answers[shared]
+    # A selection from long data has its rows in order of person.
+    mine, theirs = (
+        data.answers[shared].iloc[data.person_of_row.argsort(kind="stable")]
+        for data in (one, other)
+    )
     if not mine.index.equals(theirs.index):
         return False
     return not (abs(mine.to_numpy() - theirs.to_numpy()) > 0).any()
