@@ -120,6 +120,7 @@ def _person_side(data: Responses, spec: Spec, anchors: Anchors | None) -> Person
             f"'{spec.clusters}' has a fixed effect on θ, which leaves its clusters no variance. "
             "Keep it in clusters= or in persons= and dif=, not in both."
         )
+    sampling.check_groups(data, dict.fromkeys(name for term in terms for name in term))
     regressed = regression(data, terms, _free_means(spec, traits, anchors), traits.regressed)
     if spec.variances is None and not spec.is_conditional:
         strata = Strata.for_dif(data, (name for who in dif for name in who if name not in others))

@@ -89,11 +89,19 @@ def test_dif_and_the_reference_group_rest_on_their_own_clusters(method):
     assert df["odd"] == pytest.approx(16)
 
 
-def test_a_mean_for_each_cluster_takes_no_df_from_a_property():
-    data = schools(8, 4)
-    data = data.with_persons(data.persons.assign(own=data.persons["school"].astype("category")))
-    fit = ew.fit(data, "lltm", "odd", persons="own", **WEIGHTED)
-    assert fit.effect_df[fit.effects["term"] == "odd"] == pytest.approx(7)
+def test_with_weights_a_group_in_a_single_cluster_is_refused():
+    data = schools(8, 1)
+    with pytest.raises(ew.InputError, match="'treated' has a single cluster at '1"):
+        ew.fit(data, "rasch", persons="age + treated", **WEIGHTED)
+    assert ew.fit(data, "rasch", persons="age + treated", weights="w").converged
+
+
+def test_with_weights_a_small_group_of_persons_has_few_df():
+    data = schools(8, 0)
+    data = data.with_persons(data.persons.assign(rare=1 * (np.arange(200) < 4)))
+    g = np.array([4, 196])
+    df = ew.fit(data, "rasch", persons="rare", weights="w").effect_df[-1]
+    assert df == pytest.approx(sum((g - 1) / g**2) ** 2 / sum((g - 1) / g**4))
 
 
 def test_an_intercept_rests_on_the_clusters_of_the_reference_group():

@@ -1,11 +1,12 @@
 """How the persons were sampled: their clusters and their weights."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from eirm_widgets.core.compiled import Floats, Ints
+from eirm_widgets.core.compiled import Flags, Floats, Ints
 from eirm_widgets.data.responses import Responses
 from eirm_widgets.errors import InputError, NotIdentifiedError, listing
 from eirm_widgets.models.design.regression import has_answers, person_factor
@@ -46,6 +47,31 @@ class Sampling:
     def random_means(self) -> Ints | None:
         """Each person's cluster, if that has a random mean. With weights it only groups errors."""
         return self.cluster_of_person if self.weights is None else None
+
+    def units(self, persons: Flags) -> Ints:
+        """Those persons' clusters, counted from 0. Without clusters, each person is one."""
+        if self.cluster_of_person is None:
+            return np.arange(persons.sum())
+        return np.unique(self.cluster_of_person[persons], return_inverse=True)[1]
+
+    def check_groups(self, data: Responses, names: Iterable[str]) -> None:
+        """A sandwich knows a group's error only from how its clusters, or its persons, differ."""
+        if self.weights is None:
+            return
+        answered = has_answers(data)
+        units = pd.Series(self.units(answered))
+        for name in names:
+            values, levels = person_factor(data, name)
+            by_group = units.groupby(values[answered])
+            is_alone = by_group.min() == by_group.max()
+            if is_alone.any() and (levels is not None or len(is_alone) == 2):
+                alone = [levels[int(at)] if levels else at for at in is_alone.index[is_alone]]
+                unit = "person" if self.cluster_of_person is None else "cluster"
+                raise InputError(
+                    f"With weights, a group's error comes from how its {unit}s differ, and "
+                    f"'{name}' has a single {unit} at {listing(alone, 5)}. Merge that level with "
+                    "another, or leave the variable or weights= out."
+                )
 
     def share_between(self, columns: Floats) -> Floats:
         """The share of each column's variance that is between clusters, or 1 for a constant."""

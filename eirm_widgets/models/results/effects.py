@@ -136,7 +136,7 @@ class EffectEstimates(PersonEstimates):
                 if per_step or column.step is None:
                     df[row] = self.residual_df[(column.step or 1) - 1]
             self._limit_df_by_random_shifts(df, self.laplace.reml_covariance.diagonal())
-        if self.sampling.cluster_of_person is not None:
+        if self.sampling.cluster_of_person is not None or self.sampling.weights is not None:
             df = np.minimum(df, self._df_by_clusters())
         return read_only(df)
 

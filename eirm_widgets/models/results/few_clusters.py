@@ -41,8 +41,7 @@ def of_person_effects(fit: PersonEstimates) -> Worth:
 
 def _with_variables(fit: PersonEstimates, variables: Floats) -> Worth:
     data, sampling, answered = fit.data, fit.sampling, has_answers(fit.data)
-    assert sampling.cluster_of_person is not None
-    clusters = np.unique(sampling.cluster_of_person[answered], return_inverse=True)[1]
+    clusters = sampling.units(answered)
     standard = variables[answered] / variables[answered].std(axis=0)
     centres = standard.mean(axis=0)
     design, effects = np.c_[np.ones(len(clusters)), standard - centres], np.eye(1 + len(centres))
