@@ -184,6 +184,13 @@ def test_variables_that_cannot_be_tested_are_named(quick):
         ew.check(data)
 
 
+def test_spreads_are_not_compared_between_small_groups(quick):
+    result = ew.check(fitted(World(300, 8)))
+    details = set(result.table.query("assumption == 'equal spreads'")["detail"])
+    assert details == {"by group", "by age"}
+    assert any("'school' does not make two groups of 50" in note for note in result.notes)
+
+
 def test_the_table_is_exported(tmp_path, quick):
     fit = fitted(World(200, 8, correlation=0.3))
     written = pd.read_csv(ew.export(fit, tmp_path / "checks.csv", "checks"))

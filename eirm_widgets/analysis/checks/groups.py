@@ -26,6 +26,8 @@ from eirm_widgets.models.results.fitted import Fit
 
 #: Parameters that the tests of DIF may take, over all the variables: by item, and by property.
 MOST_DIF_PARAMETERS = 800
+#: A group's own persons give the error of its spread, so a small one would too often seem narrow.
+FEWEST_FOR_SPREAD = 50
 
 
 def with_means(fit: Fit, variables: list[Variable]) -> Fit:
@@ -111,10 +113,19 @@ def _crossed(variable: Variable, scores: Scores) -> Scores:
     return crossed
 
 
-def _spreads(fit: Fit, variable: Variable, means: Scores) -> Iterator[Hypothesis]:
+def _spreads(fit: Fit, variable: Variable, means: Scores) -> Iterator[Hypothesis | Untested]:
     fitted = () if fit.strata is None else fit.strata.variables
     if fit.spec.is_conditional or variable.name in fitted:
         return
+    if not variable.is_trend:
+        sizes = variable.features.sum(axis=0)
+        large = np.flatnonzero(np.minimum(sizes, len(variable.codes) - sizes) >= FEWEST_FOR_SPREAD)
+        if not len(large):
+            reason = f"'{variable.name}' does not make two groups of {FEWEST_FOR_SPREAD} persons."
+            yield Untested(finding.SPREADS, reason)
+            return
+        labels = [variable.labels[group] for group in large]
+        variable = variable._replace(features=variable.features[:, large], labels=labels)
 
     def size(estimates: Estimates) -> Size:
         ratio = float(np.exp(np.clip(estimates.of_clearest, -5, 5)))
