@@ -16,8 +16,6 @@ T = TypeVar("T")
 #: Returns what some work returned, or raises what it raised.
 Result = Callable[[], T]
 
-#: Threads start only as they are needed, so that no request queues behind another.
-_MOST_THREADS = 32
 #: Seconds that a redraw gets to itself, in the kernel and in the browser.
 _HEAD_START = 0.15
 
@@ -41,7 +39,6 @@ class Scheduler:
     """A kind of work is anything hashable, such as the view that asks for it."""
 
     def __init__(self) -> None:
-        self._threads = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="eirm-widgets")
         self._stop_signals: dict[Hashable, threading.Event] = {}
 
     def run(
@@ -95,4 +92,8 @@ class Scheduler:
                 stop_if_asked()
                 return work()
 
-        return self._threads.submit(run), signal
+        # A thread of its own: no request queues behind another, and none stays idle after it.
+        thread = ThreadPoolExecutor(1, "eirm-widgets")
+        future = thread.submit(run)
+        thread.shutdown(wait=False)
+        return future, signal
