@@ -154,7 +154,8 @@ def test_memory_stays_flat_over_many_edits(lab):
             notebook.wait_until_idle()
             return *notebook.evaluate("census()"), page_census(notebook.page)
 
-        kinds, objects, page = after(1)
+        # JupyterLab adds a panel of its own, with its listeners, a second after the cells run.
+        kinds, objects, page = after(4)
         later_kinds, later_objects, later_page = after(4)
         assert later_kinds == kinds
         # Anything that is kept for each of the 80 edits would add one or more each time.
