@@ -116,6 +116,16 @@ def large_models():
         row(title.format(size), *within(taken, limit), f"{peak:.1f} GB")
 
 
+def wide_file():
+    heading("20 columns of a CSV file with 19,000", "Persons", "Time", "Target")
+    answers = pd.DataFrame(np.random.default_rng(0).integers(4, size=(1000, 19_000)))
+    answers = answers.add_prefix("item")
+    with TemporaryDirectory() as folder:
+        answers.to_csv(file := Path(folder) / "answers.csv", index=False)
+        work = partial(ew.read_responses, file, columns=answers.columns[:20])
+        row(f"{len(answers):,}", *within(seconds(work), 3))
+
+
 def long_tests():
     heading("`item_fit` on 1,000 items", "Model", "Categories", "Persons", "Time", "Target")
     for model, n_categories in [("rasch", 2), ("pcm", 4), ("2pl", 2), ("gpcm", 4)]:
@@ -168,5 +178,6 @@ def main():
     large_models()
     a_million()
     growth()
+    wide_file()
     long_tests()
     other_features()
