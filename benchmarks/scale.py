@@ -118,8 +118,7 @@ def large_models():
 
 def wide_file():
     heading("20 columns of a CSV file with 19,000", "Persons", "Time", "Target")
-    answers = pd.DataFrame(np.random.default_rng(0).integers(4, size=(1000, 19_000)))
-    answers = answers.add_prefix("item")
+    answers = made_up.answers(1000, 19_000, 4)
     with TemporaryDirectory() as folder:
         answers.to_csv(file := Path(folder) / "answers.csv", index=False)
         work = partial(ew.read_responses, file, columns=answers.columns[:20])
